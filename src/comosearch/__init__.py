@@ -1,0 +1,25 @@
+"""Find photos by what they look like: similar pictures, crops and copies, on a CPU."""
+
+from typing import TYPE_CHECKING
+
+from comosearch._lazy import lazy_names
+
+if TYPE_CHECKING:
+    from comosearch.como import Parameters as Parameters
+    from comosearch.como import describe as describe
+    from comosearch.como import describe_patches as describe_patches
+    from comosearch.como import pack as pack
+    from comosearch.como import tanimoto as tanimoto
+    from comosearch.como import unpack as unpack
+    from comosearch.errors import ComoError as ComoError
+    from comosearch.errors import ImageError as ImageError
+    from comosearch.images import load_image as load_image
+
+__all__, __getattr__ = lazy_names(
+    {
+        "comosearch.como": "Parameters describe describe_patches pack tanimoto unpack",
+        "comosearch.errors": "ComoError ImageError",
+        "comosearch.images": "load_image",
+    }
+)
+__version__ = "0.1.0"

@@ -1,0 +1,3 @@
+from comosearch.cli import main
+
+main()

@@ -1,0 +1,39 @@
+"""The form in which pictures pass between the parts of the package."""
+
+import numpy as np
+
+
+def as_rgb(rgb: np.ndarray) -> np.ndarray:
+    """Check that `rgb` is a picture, and return a contiguous, read-only view of it.
+
+    One layout means one compiled version of each kernel.
+    """
+    expected = "Expected a uint8 array of shape (height, width, 3), at least 1 × 1"
+    if not isinstance(rgb, np.ndarray):
+        raise ValueError(f"{expected}; got {type(rgb).__name__}. Read files with load_image.")
+    if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.size == 0:
+        raise ValueError(f"{expected}; got {rgb.dtype} of shape {rgb.shape}.")
+    view = np.ascontiguousarray(rgb).view()
+    view.flags.writeable = False
+    return view
+
+
+def scaled_size(width: int, height: int, scale: float) -> tuple[int, int]:
+    """A size in whole pixels, never less than one."""
+    return max(1, round(width * scale)), max(1, round(height * scale))
+
+
+def resized(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Resample to (width, height), averaging when shrinking so that nothing aliases."""
+    import cv2
+
+    if size == (pixels.shape[1], pixels.shape[0]):
+        return pixels
+    shrinking = size[0] < pixels.shape[1] or size[1] < pixels.shape[0]
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC)
+
+
+def fitted(pixels: np.ndarray, longer_side: int) -> np.ndarray:
+    """Shrink or enlarge a picture, keeping its proportions."""
+    height, width = pixels.shape[:2]
+    return resized(pixels, scaled_size(width, height, longer_side / max(height, width)))

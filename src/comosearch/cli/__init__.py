@@ -1,0 +1,51 @@
+"""The `como` command: options in, one library call, results out.
+
+Commands import the library when they run, so that `como --help` starts at once.
+"""
+
+import os
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from comosearch import __version__
+from comosearch.cli import models
+from comosearch.cli.output import say
+from comosearch.errors import ComoError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for commands in (models,):
+    app.add_typer(commands.app)
+
+
+@app.callback(invoke_without_command=True)
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Find photos by what they look like: similar pictures, crops and copies."""
+    if version:
+        print(f"como {__version__}")
+        raise typer.Exit
+
+
+def main() -> None:
+    """Run the command line."""
+    warnings.filterwarnings("ignore", module="PIL")  # Odd metadata, in pictures that load well.
+    # The work is spread over our own threads, which a pool of BLAS threads would only fight.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app()
+    except (ComoError, OSError) as error:
+        if isinstance(error, OSError) and error.filename:
+            say(f"{error.filename}: {error.strerror}", prefix="Error: ")
+        else:
+            say(error, prefix="Error: ")
+        sys.exit(1)
+    except SystemExit as stop:
+        if stop.code == 130:  # Ctrl-C: all is saved, so do not wait for a slow decode to end.
+            say("Stopped.")
+            sys.stdout.flush()
+            os._exit(130)
+        raise

@@ -1,0 +1,61 @@
+"""`como describe` and `como train`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from comosearch._work import map_threads
+from comosearch.cli.options import AsJson, ParametersFile
+from comosearch.cli.output import emit, say, show
+from comosearch.errors import ImageError
+
+if TYPE_CHECKING:
+    from comosearch.como import Parameters
+
+app = typer.Typer()
+
+
+def read_parameters(file: Path | None) -> "Parameters | None":
+    """The value of `--parameters`."""
+    from comosearch.como import Parameters
+
+    return Parameters.load(file) if file else None
+
+
+@app.command()
+def describe(
+    images: Annotated[list[Path], typer.Argument(help="Picture files, or folders of them.")],
+    patches: Annotated[bool, typer.Option("--patches", help="600 random patches instead.")] = False,
+    parameters: ParametersFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print the CoMo descriptor of pictures: 144 codes from 0 to 7."""
+    from comosearch import como
+    from comosearch.images import find_images, load_picture
+
+    constants = read_parameters(parameters)
+
+    def described(path: str) -> dict | ImageError:
+        try:
+            rgb = load_picture(path).rgb
+        except ImageError as error:
+            return error
+        if patches:
+            boxes, codes = como.describe_patches(rgb, constants)
+            return {"path": path, "boxes": boxes.tolist(), "codes": codes.tolist()}
+        return {"path": path, "codes": como.describe(rgb, constants).tolist()}
+
+    failed = False
+    for result in map_threads(described, [path for given in images for path in find_images(given)]):
+        if isinstance(result, ImageError):
+            failed = True
+            say(result, prefix="Error: ")
+        elif as_json:
+            emit(result)
+        elif patches:
+            for box, codes in zip(result["boxes"], result["codes"], strict=True):
+                show(f"{''.join(map(str, codes))}  {','.join(map(str, box))}  {result['path']}")
+        else:
+            show(f"{''.join(map(str, result['codes']))}  {result['path']}")
+    raise typer.Exit(int(failed))

@@ -1,0 +1,71 @@
+"""CoMo of a whole picture, and of random patches of it."""
+
+import numpy as np
+
+from comosearch._arrays import as_rgb
+from comosearch.como.blocks import block_grid, grey_values
+from comosearch.como.codes import quantise
+from comosearch.como.parameters import BINS, Parameters
+from comosearch.como.sweep import CELL, box_histograms
+
+PATCHES = 600
+PATCH_SIDES = (80, 160, 240)
+
+_TOP_LEFT = np.zeros((1, 2), np.int64)
+
+
+def describe(rgb: np.ndarray, parameters: Parameters | None = None) -> np.ndarray:
+    """The global CoMo descriptor of a uint8 (height, width, 3) picture.
+
+    Returns uint8 (144,): codes from 0 to 7, at 24 × texture class + colour. A picture with no
+    block that passes the entropy filter, such as a flat one, gives zeros.
+    """
+    return quantise(histogram(rgb, parameters), parameters)
+
+
+def histogram(rgb: np.ndarray, parameters: Parameters | None = None) -> np.ndarray:
+    """CoMo's 144 bins before quantisation. They sum to 1, or are all zero."""
+    sums = _sums(as_rgb(rgb), parameters or Parameters.published())
+    return sums / max(sums.sum(), 1)
+
+
+def describe_patches(
+    rgb: np.ndarray, parameters: Parameters | None = None, *, count: int = PATCHES, seed: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """CoMo of random square patches of a uint8 (height, width, 3) picture.
+
+    Returns the boxes, (count, 4) as x, y, width, height, and their codes, uint8 (count, 144),
+    which equal `describe` of each box. Sides are those of 80, 160 and 240 pixels that fit, or
+    the picture's shorter side if none does. The boxes depend only on the size and the seed.
+    """
+    rgb, parameters = as_rgb(rgb), parameters or Parameters.published()
+    if count < 1:
+        raise ValueError(f"Expected a count of at least 1; got {count}.")
+    height, width = rgb.shape[:2]
+    sides = [side for side in PATCH_SIDES if side <= min(height, width)] or [min(height, width)]
+    places = np.random.default_rng(seed).random((count, 2))
+    boxes = np.empty((count, 4), np.int64)
+    codes = np.empty((count, BINS), np.uint8)
+    grey = None
+    for turn, side in enumerate(sides[:count]):
+        chosen = slice(turn, None, len(sides))
+        grid = block_grid(side, side)
+        step = CELL * grid[0]
+        positions = ((width - side) // step + 1, (height - side) // step + 1)
+        corners = (places[chosen] * positions).astype(np.int64)
+        boxes[chosen, :2], boxes[chosen, 2:] = corners * step, side
+        # Sharing blocks pays only where the patches overlap.
+        if side in PATCH_SIDES and len(corners) * side * side > width * height:
+            grey = grey_values(rgb) if grey is None else grey
+            sums = box_histograms(rgb, grey, grid, corners, parameters)
+        else:
+            distinct, which = np.unique(corners * step, axis=0, return_inverse=True)
+            crops = (as_rgb(rgb[y : y + side, x : x + side]) for x, y in distinct)
+            sums = np.array([_sums(crop, parameters) for crop in crops])[which.reshape(-1)]
+        codes[chosen] = quantise(sums, parameters)
+    return boxes, codes
+
+
+def _sums(rgb: np.ndarray, parameters: Parameters) -> np.ndarray:
+    grid = block_grid(rgb.shape[1], rgb.shape[0])
+    return box_histograms(rgb, grey_values(rgb), grid, _TOP_LEFT, parameters)[0]

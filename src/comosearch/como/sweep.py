@@ -1,0 +1,131 @@
+"""One pass down a picture that gives the CoMo histograms of many equal boxes.
+
+Each block is measured once and added to a running total for its column of cells. A box's
+histogram is then the totals under it at its bottom edge, less those at its top edge.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from comosearch._jit import kernel
+from comosearch.como.blocks import drop_flat_blocks, mean_colours, raw_moments
+from comosearch.como.colour import memberships
+from comosearch.como.parameters import BINS, CLASSES, COLOURS, HU_MOMENTS, Parameters
+from comosearch.como.texture import RUN, hu_invariants, texture_classes
+
+CELL = 4
+"""Box corners lie on multiples of this many blocks."""
+
+_LANES = 8  # The six classes of a colour, padded to fill a vector register.
+_CELL_SIZE = COLOURS * _LANES
+
+
+def box_histograms(
+    rgb: np.ndarray,
+    grey: np.ndarray,
+    grid: tuple[int, int, int, int],
+    corners: np.ndarray,
+    parameters: Parameters,
+) -> np.ndarray:
+    """Unnormalised histograms (n, 144) of boxes whose `corners` (n, 2) are in cells, as x, y.
+
+    `grid` is the `block_grid` of one box.
+    """
+    block_width, block_height, box_columns, box_rows = grid
+    columns, rows = corners.max(axis=0) * CELL + (box_columns, box_rows)
+    sums = np.zeros((len(corners), _CELL_SIZE), np.int64)
+    _sweep(
+        rgb.reshape(len(rgb), -1),
+        grey,
+        (block_width, block_height, int(columns), int(rows)),
+        (box_columns, box_rows),
+        np.ascontiguousarray(corners, dtype=np.int64),
+        (parameters.texture_centres, parameters.texture_thresholds, parameters.min_entropy_bits),
+        np.zeros((-(-columns // CELL), _CELL_SIZE), np.int64),
+        (np.empty((4, RUN * block_width)), np.empty((18, RUN)).reshape(-1)),
+        (np.empty(3 * RUN * block_width, np.int32), np.empty(3 * RUN, np.int32)),
+        (np.zeros(256, np.int32), np.empty(RUN, np.uint8)),
+        sums,
+    )
+    by_class = sums.reshape(-1, COLOURS, _LANES)[..., :CLASSES].transpose(0, 2, 1)
+    return by_class.astype(np.float64, order="C").reshape(-1, BINS)
+
+
+@kernel
+def _sweep(
+    rows: np.ndarray,
+    grey: np.ndarray,
+    grid: tuple[int, int, int, int],
+    box: tuple[int, int],
+    corners: np.ndarray,
+    constants: tuple[np.ndarray, np.ndarray, float],
+    cells: np.ndarray,
+    moment_scratch: tuple[np.ndarray, np.ndarray],
+    colour_scratch: tuple[np.ndarray, np.ndarray],
+    class_scratch: tuple[np.ndarray, np.ndarray],
+    sums: np.ndarray,
+) -> None:
+    width, height, columns, row_count = grid
+    centres, thresholds, min_bits = constants
+    grey_columns, moments = moment_scratch
+    hu = moments[-HU_MOMENTS * RUN :]
+    colour_columns, means = colour_scratch
+    tally, classes = class_scratch
+    box_cells = -(-box[0] // CELL)
+    for row in range(row_count):
+        if row % CELL == 0:
+            _add_edges(cells, corners, row, box_cells, -1, sums)
+        top = row * height
+        for first in range(0, columns, RUN):
+            left, count = first * width, min(RUN, columns - first)
+            raw_moments(grey, left, top, width, height, count, grey_columns, moments)
+            hu_invariants(moments, count, hu)
+            texture_classes(hu, count, centres, thresholds, classes)
+            drop_flat_blocks(grey, left, top, width, height, count, min_bits, tally, classes)
+            mean_colours(rows, left, top, width, height, count, colour_columns, means)
+            _add_blocks(means, classes, first, count, cells)
+        if (row + 1 - box[1]) % CELL == 0:
+            _add_edges(cells, corners, row + 1 - box[1], box_cells, 1, sums)
+
+
+@kernel
+def _add_blocks(
+    means: np.ndarray, classes: np.ndarray, first: int, count: int, cells: np.ndarray
+) -> None:
+    for i in range(count):
+        bins, weights = memberships(means[i], means[RUN + i], means[2 * RUN + i])
+        cell = (first + i) // CELL * _CELL_SIZE
+        for k in range(len(bins)):
+            _add_to_lanes(cells, cell + bins[k] * _LANES, classes[i], weights[k])  # type: ignore
+
+
+@kernel
+def _add_edges(
+    cells: np.ndarray, corners: np.ndarray, top: int, box_cells: int, sign: int, sums: np.ndarray
+) -> None:
+    for box in range(len(corners)):
+        if corners[box, 1] * CELL == top:
+            for cell in range(corners[box, 0], corners[box, 0] + box_cells):
+                for index in range(_CELL_SIZE):
+                    sums[box, index] += sign * cells[cell, index]
+
+
+@intrinsic
+def _add_to_lanes(_: Any, array: Any, start: Any, lanes: Any, weight: Any) -> Any:
+    """`array.flat[start + i] += weight` for each bit i of `lanes`, as one vector operation."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector = ir.VectorType(ir.IntType(64), _LANES)
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
+        chosen = builder.bitcast(arguments[2], ir.VectorType(ir.IntType(1), _LANES))
+        one = builder.insert_element(vector(None), arguments[3], ir.IntType(32)(0))
+        every = builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), _LANES)(None))
+        added = builder.select(chosen, every, vector(None))
+        builder.store(builder.add(builder.load(address, align=8), added), address, align=8)
+
+    return types.void(array, types.int64, types.uint8, types.int64), generate

@@ -1,0 +1,71 @@
+"""The texture unit: Hu's invariants of a block, and the classes that they put it in."""
+
+import numpy as np
+
+from comosearch._jit import kernel
+from comosearch.como.parameters import CLASSES, HU_MOMENTS
+
+RUN = 64
+"""Blocks are handled in runs. With arrays of a fixed pitch, the loops become vector code."""
+
+
+@kernel
+def hu_invariants(moments: np.ndarray, count: int, hu: np.ndarray) -> None:
+    """Fill `hu`, flat (7, RUN), from the raw moments of `count` blocks, flat (10, RUN)."""
+    for i in range(min(count, RUN)):
+        m00, m10, m01 = moments[i], moments[RUN + i], moments[2 * RUN + i]
+        m20, m11, m02 = moments[3 * RUN + i], moments[4 * RUN + i], moments[5 * RUN + i]
+        m30, m21 = moments[6 * RUN + i], moments[7 * RUN + i]
+        m12, m03 = moments[8 * RUN + i], moments[9 * RUN + i]
+        inverse = 1 / max(m00, 1.0)  # A black block has no moments at all, and gets zeros.
+        x, y = m10 * inverse, m01 * inverse
+        mu20, mu11, mu02 = m20 - m10 * x, m11 - m10 * y, m02 - m01 * y
+        second = inverse * inverse
+        third = second * np.sqrt(inverse)
+        n20, n11, n02 = mu20 * second, mu11 * second, mu02 * second
+        n30 = (m30 - x * (3 * mu20 + x * m10)) * third
+        n21 = (m21 - x * (2 * mu11 + x * m01) - y * mu20) * third
+        n12 = (m12 - y * (2 * mu11 + y * m10) - x * mu02) * third
+        n03 = (m03 - y * (3 * mu02 + y * m01)) * third
+
+        p, q, r, s = n30 + n12, n21 + n03, n30 - 3 * n12, 3 * n21 - n03
+        u, v = p * (p * p - 3 * q * q), q * (3 * p * p - q * q)
+        hu[i] = n20 + n02
+        hu[RUN + i] = (n20 - n02) * (n20 - n02) + 4 * n11 * n11
+        hu[2 * RUN + i] = r * r + s * s
+        hu[3 * RUN + i] = p * p + q * q
+        hu[4 * RUN + i] = r * u + s * v
+        hu[5 * RUN + i] = (n20 - n02) * (p * p - q * q) + 4 * n11 * p * q
+        hu[6 * RUN + i] = s * u - r * v
+
+
+@kernel
+def texture_classes(
+    hu: np.ndarray, count: int, centres: np.ndarray, thresholds: np.ndarray, classes: np.ndarray
+) -> None:
+    """Fill `classes` with a bit for each class that a block belongs to."""
+    for i in range(min(count, RUN)):
+        distances = (
+            _squared_distance(hu, i, centres, 0),
+            _squared_distance(hu, i, centres, 1),
+            _squared_distance(hu, i, centres, 2),
+            _squared_distance(hu, i, centres, 3),
+            _squared_distance(hu, i, centres, 4),
+            _squared_distance(hu, i, centres, 5),
+        )
+        largest = 0.0
+        for distance in distances:
+            largest = distance if distance > largest else largest
+        bits = 0
+        for index in range(CLASSES):
+            bits |= (distances[index] < thresholds[index] * thresholds[index] * largest) << index
+        classes[i] = bits
+
+
+@kernel
+def _squared_distance(hu: np.ndarray, block: int, centres: np.ndarray, centre: int) -> float:
+    total = 0.0
+    for moment in range(HU_MOMENTS):
+        difference = hu[moment * RUN + block] - centres[centre, moment]
+        total += difference * difference
+    return total

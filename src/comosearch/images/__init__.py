@@ -1,0 +1,23 @@
+"""From files to upright sRGB arrays, and from folders to files."""
+
+from typing import TYPE_CHECKING
+
+from comosearch._lazy import lazy_names
+
+if TYPE_CHECKING:
+    from comosearch.images.reading import MAX_PIXELS as MAX_PIXELS
+    from comosearch.images.reading import Picture as Picture
+    from comosearch.images.reading import Region as Region
+    from comosearch.images.reading import Source as Source
+    from comosearch.images.reading import load_image as load_image
+    from comosearch.images.reading import load_picture as load_picture
+    from comosearch.images.thumbnails import thumbnail as thumbnail
+    from comosearch.images.walking import find_images as find_images
+
+__all__, __getattr__ = lazy_names(
+    {
+        "comosearch.images.reading": "MAX_PIXELS Picture Region Source load_image load_picture",
+        "comosearch.images.thumbnails": "thumbnail",
+        "comosearch.images.walking": "find_images",
+    }
+)
