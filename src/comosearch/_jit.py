@@ -1,9 +1,12 @@
 """How the inner loops are compiled: once, cached on disk, and free of the GIL."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numba
+import numba.extending
+import numpy as np
 
 
 def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -23,3 +26,14 @@ kernel = _compiler()
 
 fast_kernel = _compiler(fastmath={"contract", "reassoc", "nsz", "arcp", "nnan", "ninf"})
 """Floating-point steps may be reordered, which lets sums use vector instructions."""
+
+intrinsic: Callable[[Callable[..., Any]], Any] = numba.extending.intrinsic
+"""For the few machine operations that Numba has no spelling for."""
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """Zeros that start on a cache line, where vector loads and stores are fastest."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + size].view(dtype).reshape(shape)

@@ -122,10 +122,10 @@ def drop_flat_blocks(
     height: int,
     count: int,
     min_bits: float,
-    tally: np.ndarray,
+    scratch: np.ndarray,
     classes: np.ndarray,
 ) -> None:
-    """Clear the `classes` of blocks with too little entropy. `tally` is 256 zeros of scratch."""
+    """Clear the `classes` of blocks with too little entropy. `scratch` starts with 256 zeros."""
     if width == 2 and height == 2:
         upper, lower = grey[top, left:], grey[top + 1, left:]
         most_pairs = -1
@@ -136,26 +136,47 @@ def drop_flat_blocks(
             pairs = (a == b) + (a == c) + (a == d) + (b == c) + (b == d) + (c == d)
             classes[i] *= pairs <= most_pairs
         return
+    # Entropy is at least -log2 of the commonest value's share, so counting the last two bits of
+    # each value, in four 16-bit fields of one number, clears most blocks at little cost.
     pixels = width * height
-    # If no value is commoner than this, the entropy is enough and needs no logarithms.
-    harmless = pixels * 2.0**-min_bits
+    harmless = int(pixels * 2.0**-min_bits) if pixels < 1 << 16 else -1
+    tally, columns = scratch[:256], scratch[256:]
+    for x in range(count * width):
+        columns[x] = 0
+    for y in range(top, top + height, 2):
+        upper, lower = grey[y, left:], grey[y + 1, left:]
+        for x in range(count * width):
+            columns[x] += (1 << 16 * (upper[x] & 3)) + (1 << 16 * (lower[x] & 3))
     for block in range(count):
-        start = left + block * width
-        commonest = 0
-        for y in range(top, top + height):
-            for x in range(start, start + width):
-                value = grey[np.uint64(y), np.uint64(x)]
-                tally[value] += 1
-                commonest = max(commonest, tally[value])
-        if commonest <= harmless:
-            for value in range(256):
-                tally[value] = 0
-            continue
-        entropy = 0.0
-        for y in range(top, top + height):
-            for x in range(start, start + width):
-                value = grey[np.uint64(y), np.uint64(x)]
-                if tally[value]:
-                    entropy -= tally[value] / pixels * np.log2(tally[value] / pixels)
-                    tally[value] = 0
-        classes[block] *= entropy >= min_bits - _ROUNDING
+        fields = 0
+        for x in range(block * width, (block + 1) * width):
+            fields += columns[np.uint64(x)]
+        commonest = max(fields & 0xFFFF, fields >> 16 & 0xFFFF, fields >> 32 & 0xFFFF)
+        if max(commonest, fields >> 48 & 0xFFFF) > harmless:
+            entropy = _entropy(grey, left + block * width, top, width, height, tally)
+            classes[block] *= entropy >= min_bits - _ROUNDING
+
+
+@kernel
+def _entropy(
+    grey: np.ndarray, left: int, top: int, width: int, height: int, tally: np.ndarray
+) -> float:
+    low, high = 255, 0
+    for y in range(top, top + height):
+        for x in range(left, left + width):
+            value = grey[np.uint64(y), np.uint64(x)]
+            tally[value] += 1
+            low, high = min(low, value), max(high, value)
+    total = 0.0
+    for value in range(low, high + 1):
+        total += _times_its_log(tally[np.uint64(value)])
+        tally[np.uint64(value)] = 0
+    return (_times_its_log(width * height) - total) / (width * height)
+
+
+_TIMES_ITS_LOG = np.arange(256) * np.log2(np.arange(256).clip(1))
+
+
+@kernel
+def _times_its_log(count: int) -> float:
+    return _TIMES_ITS_LOG[np.uint8(count)] if count < 256 else count * np.log2(count)

@@ -4,12 +4,10 @@ Every membership is a whole number of steps, so histograms are exact and add up 
 """
 
 import numpy as np
+from numpy import float32, int32
 
 from comosearch._jit import kernel
-
-_FIRST_STAGE_STEPS = 1560  # The least common multiple of the lengths of the first stage's slopes.
-_SECOND_STAGE_STEPS = 120
-FULL_MEMBERSHIP = _FIRST_STAGE_STEPS * _SECOND_STAGE_STEPS
+from comosearch.como.texture import RUN
 
 HUE_NAMES = ("red", "orange", "yellow", "green", "cyan", "blue", "magenta")
 COLOUR_NAMES = (
@@ -17,73 +15,87 @@ COLOUR_NAMES = (
     *(f"{shade}{hue}" for hue in HUE_NAMES for shade in ("light ", "", "dark ")),
 )
 
-
-def _ramp(start: int, end: int, steps: int, length: int = 256) -> np.ndarray:
-    return (np.arange(length) - start).clip(0, end - start) * (steps // (end - start))
-
-
-# Each hue fades into the next over these degrees; magenta fades back into red.
-_HUE_FADES = ((5, 10), (35, 50), (70, 85), (150, 165), (195, 205), (265, 280), (315, 330))
-_HUE_POSITION = sum(_ramp(start, end, _FIRST_STAGE_STEPS, 360) for start, end in _HUE_FADES)
-_HUES_PASSED, _NEXT_HUE_SHARE = np.divmod(_HUE_POSITION, _FIRST_STAGE_STEPS)
-_HUE_BIN = (3 + 3 * (_HUES_PASSED % 7)).astype(np.uint8)
-_NEXT_HUE_BIN = (3 + 3 * ((_HUES_PASSED + 1) % 7)).astype(np.uint8)
-_PAST_LOW = _ramp(10, 75, _FIRST_STAGE_STEPS)  # "vivid" for S, "not dim" for V
-_BRIGHT = _ramp(180, 220, _FIRST_STAGE_STEPS)
-_HIGH = _ramp(68, 188, _SECOND_STAGE_STEPS)
-# Indexed by largest and smallest channel. The rounding of these very operations is the definition.
-_SATURATION = (
-    (255 - 255 * (np.arange(256) / np.arange(256).clip(1)[:, None])).clip(0).astype(np.uint8)
-)
-_SATURATION[0] = 0
+# Steps in a full membership: the least common multiple of the lengths of a stage's slopes.
+# Whole numbers this small are exact in float32, which has the widest vector instructions.
+_FIRST_STAGE = float32(1560)
+_SECOND_STAGE = float32(120)
 
 
 @kernel
-def memberships(red: int, green: int, blue: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    """The nine bins that a colour can touch, and its weight in each."""
-    value, least = max(red, green, blue), min(red, green, blue)
-    if value == red:
-        offset, difference = (359 if green < blue else 0), green - blue
-    elif value == green:
-        offset, difference = 119, blue - red
-    else:
-        offset, difference = 239, red - green
-    spread = max(value - least, 1)
-    hue = np.uint32(np.float32(offset * spread + 60 * difference) / np.float32(spread))
-    saturation = _SATURATION[np.uint8(value), np.uint8(least)]
+def memberships(means: np.ndarray, count: int, found: np.ndarray) -> None:
+    """Fill `found`, flat (11, RUN), from the mean colours of `count` blocks, flat (3, RUN).
 
-    second = _NEXT_HUE_SHARE[hue]
-    first = _FIRST_STAGE_STEPS - second
-    vivid = _PAST_LOW[saturation]
-    pale = _FIRST_STAGE_STEPS - vivid
-    dim = _FIRST_STAGE_STEPS - _PAST_LOW[np.uint8(value)]
-    bright = _BRIGHT[np.uint8(value)]
-    middle = _FIRST_STAGE_STEPS - dim - bright
+    Its rows are the weights of white, grey and black; those of light, normal and dark in each of
+    two neighbouring hues; and the first bin of each of those hues.
+    """
+    for i in range(min(count, RUN)):
+        red, green, blue = float32(means[i]), float32(means[RUN + i]), float32(means[2 * RUN + i])
+        value, least = _greater(red, _greater(green, blue)), _lesser(red, _lesser(green, blue))
+        offset = float32(119) if value == green else float32(239)
+        offset = (float32(359) if green < blue else float32(0)) if value == red else offset
+        difference = blue - red if value == green else red - green
+        difference = green - blue if value == red else difference
+        hue = np.floor(offset + float32(60) * difference / _greater(value - least, float32(1)))
+        # In doubles, because the rounding of these very operations is the definition.
+        saturation = float32(
+            np.floor(255 - 255 * (np.float64(least) / max(np.float64(value), 1.0)))
+        )
+        saturation = saturation if value > float32(0) else float32(0)
 
-    first_pale, second_pale = min(first, pale), min(second, pale)
-    first_vivid, second_vivid = min(first, vivid), min(second, vivid)
-    white = min(first_pale, bright) + min(second_pale, bright)
-    grey = min(first_pale, middle) + min(second_pale, middle)
-    black = min(first_pale, dim) + min(second_pale, dim)
-    black += min(first_vivid, dim) + min(second_vivid, dim)
-    first = min(first_vivid, middle) + min(first_vivid, bright)
-    second = min(second_vivid, middle) + min(second_vivid, bright)
+        # Each hue fades into the next over these degrees; magenta fades back into red.
+        position = _rise(hue, 5, 10) + _rise(hue, 35, 50) + _rise(hue, 70, 85)
+        position += _rise(hue, 150, 165) + _rise(hue, 195, 205) + _rise(hue, 265, 280)
+        position += _rise(hue, 315, 330)
+        passed = np.floor(position / _FIRST_STAGE)
+        second = position - passed * _FIRST_STAGE
+        first = _FIRST_STAGE - second
+        vivid = _rise(saturation, 10, 75)
+        pale = _FIRST_STAGE - vivid
+        dim, bright = _FIRST_STAGE - _rise(value, 10, 75), _rise(value, 180, 220)
+        middle = _FIRST_STAGE - dim - bright
 
-    high_s, high_v = _HIGH[saturation], _HIGH[np.uint8(value)]
-    low_s, low_v = _SECOND_STAGE_STEPS - high_s, _SECOND_STAGE_STEPS - high_v
-    light, normal = min(low_s, high_v), min(high_s, high_v)
-    dark = min(low_s, low_v) + min(high_s, low_v)
+        first_pale, second_pale = _lesser(first, pale), _lesser(second, pale)
+        first_vivid, second_vivid = _lesser(first, vivid), _lesser(second, vivid)
+        white = _lesser(first_pale, bright) + _lesser(second_pale, bright)
+        grey = _lesser(first_pale, middle) + _lesser(second_pale, middle)
+        black = _lesser(first_pale, dim) + _lesser(second_pale, dim)
+        black += _lesser(first_vivid, dim) + _lesser(second_vivid, dim)
+        first = _lesser(first_vivid, middle) + _lesser(first_vivid, bright)
+        second = _lesser(second_vivid, middle) + _lesser(second_vivid, bright)
 
-    a, b = int(_HUE_BIN[hue]) + 0, int(_NEXT_HUE_BIN[hue]) + 0
-    whole = _SECOND_STAGE_STEPS
-    return (0, 1, 2, a, a + 1, a + 2, b, b + 1, b + 2), (
-        white * whole,
-        grey * whole,
-        black * whole,
-        first * light,
-        first * normal,
-        first * dark,
-        second * light,
-        second * normal,
-        second * dark,
-    )
+        high_s, high_v = _climb(saturation, 68, 188), _climb(value, 68, 188)
+        low_s, low_v = _SECOND_STAGE - high_s, _SECOND_STAGE - high_v
+        light, normal = _lesser(low_s, high_v), _lesser(high_s, high_v)
+        dark = _lesser(low_s, low_v) + _lesser(high_s, low_v)
+
+        found[i] = int32(white * _SECOND_STAGE)
+        found[RUN + i] = int32(grey * _SECOND_STAGE)
+        found[2 * RUN + i] = int32(black * _SECOND_STAGE)
+        found[3 * RUN + i] = int32(first * light)
+        found[4 * RUN + i] = int32(first * normal)
+        found[5 * RUN + i] = int32(first * dark)
+        found[6 * RUN + i] = int32(second * light)
+        found[7 * RUN + i] = int32(second * normal)
+        found[8 * RUN + i] = int32(second * dark)
+        found[9 * RUN + i] = 3 + 3 * int32(passed) if passed < float32(7) else 3
+        found[10 * RUN + i] = 6 + 3 * int32(passed) if passed < float32(6) else 3
+
+
+@kernel
+def _lesser(a: float32, b: float32) -> float32:
+    return a if a < b else b
+
+
+@kernel
+def _greater(a: float32, b: float32) -> float32:
+    return a if a > b else b
+
+
+@kernel
+def _climb(x: float32, start: int, end: int) -> float32:
+    return _lesser(_greater(x, float32(start)), float32(end)) - float32(start)
+
+
+@kernel
+def _rise(x: float32, start: int, end: int) -> float32:
+    return _climb(x, start, end) * (_FIRST_STAGE / float32(end - start))

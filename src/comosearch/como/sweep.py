@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
-from comosearch._jit import kernel
+from comosearch._jit import aligned_zeros, intrinsic, kernel
 from comosearch.como.blocks import drop_flat_blocks, mean_colours, raw_moments
 from comosearch.como.colour import memberships
 from comosearch.como.parameters import BINS, CLASSES, COLOURS, HU_MOMENTS, Parameters
@@ -45,10 +44,10 @@ def box_histograms(
         (box_columns, box_rows),
         np.ascontiguousarray(corners, dtype=np.int64),
         (parameters.texture_centres, parameters.texture_thresholds, parameters.min_entropy_bits),
-        np.zeros((-(-columns // CELL), _CELL_SIZE), np.int64),
-        (np.empty((4, RUN * block_width)), np.empty((18, RUN)).reshape(-1)),
-        (np.empty(3 * RUN * block_width, np.int32), np.empty(3 * RUN, np.int32)),
-        (np.zeros(256, np.int32), np.empty(RUN, np.uint8)),
+        aligned_zeros((-(-columns // CELL), _CELL_SIZE), np.int64),
+        (np.empty((4, RUN * block_width)), np.empty((10 + HU_MOMENTS) * RUN)),
+        tuple(np.empty(rows * RUN, np.int32) for rows in (3 * block_width, 3, 11)),
+        (np.zeros(256 + RUN * block_width, np.int64), np.empty(RUN, np.uint8)),
         sums,
     )
     by_class = sums.reshape(-1, COLOURS, _LANES)[..., :CLASSES].transpose(0, 2, 1)
@@ -65,7 +64,7 @@ def _sweep(
     constants: tuple[np.ndarray, np.ndarray, float],
     cells: np.ndarray,
     moment_scratch: tuple[np.ndarray, np.ndarray],
-    colour_scratch: tuple[np.ndarray, np.ndarray],
+    colour_scratch: tuple[np.ndarray, ...],
     class_scratch: tuple[np.ndarray, np.ndarray],
     sums: np.ndarray,
 ) -> None:
@@ -73,8 +72,8 @@ def _sweep(
     centres, thresholds, min_bits = constants
     grey_columns, moments = moment_scratch
     hu = moments[-HU_MOMENTS * RUN :]
-    colour_columns, means = colour_scratch
-    tally, classes = class_scratch
+    colour_columns, means, colours = colour_scratch
+    entropy_scratch, classes = class_scratch
     box_cells = -(-box[0] // CELL)
     for row in range(row_count):
         if row % CELL == 0:
@@ -85,22 +84,30 @@ def _sweep(
             raw_moments(grey, left, top, width, height, count, grey_columns, moments)
             hu_invariants(moments, count, hu)
             texture_classes(hu, count, centres, thresholds, classes)
-            drop_flat_blocks(grey, left, top, width, height, count, min_bits, tally, classes)
+            drop_flat_blocks(
+                grey, left, top, width, height, count, min_bits, entropy_scratch, classes
+            )
             mean_colours(rows, left, top, width, height, count, colour_columns, means)
-            _add_blocks(means, classes, first, count, cells)
+            memberships(means, count, colours)
+            _add_blocks(colours, classes, first, count, cells)
         if (row + 1 - box[1]) % CELL == 0:
             _add_edges(cells, corners, row + 1 - box[1], box_cells, 1, sums)
 
 
 @kernel
 def _add_blocks(
-    means: np.ndarray, classes: np.ndarray, first: int, count: int, cells: np.ndarray
+    colours: np.ndarray, classes: np.ndarray, first: int, count: int, cells: np.ndarray
 ) -> None:
     for i in range(count):
-        bins, weights = memberships(means[i], means[RUN + i], means[2 * RUN + i])
-        cell = (first + i) // CELL * _CELL_SIZE
-        for k in range(len(bins)):
-            _add_to_lanes(cells, cell + bins[k] * _LANES, classes[i], weights[k])  # type: ignore
+        cell = ((first + i) // CELL) * _CELL_SIZE
+        hue = cell + colours[9 * RUN + i] * _LANES
+        next_hue = cell + colours[10 * RUN + i] * _LANES
+        lanes = classes[i]
+        for shade in range(3):
+            step = shade * _LANES
+            _add_to_lanes(cells, cell + step, lanes, colours[shade * RUN + i])
+            _add_to_lanes(cells, hue + step, lanes, colours[(3 + shade) * RUN + i])
+            _add_to_lanes(cells, next_hue + step, lanes, colours[(6 + shade) * RUN + i])
 
 
 @kernel
