@@ -14,12 +14,19 @@ if TYPE_CHECKING:
     from comosearch.errors import ComoError as ComoError
     from comosearch.errors import ImageError as ImageError
     from comosearch.images import load_image as load_image
+    from comosearch.index import Hit as Hit
+    from comosearch.index import Index as Index
+    from comosearch.model import Model as Model
+    from comosearch.training import train as train
 
 __all__, __getattr__ = lazy_names(
     {
         "comosearch.como": "Parameters describe describe_patches pack tanimoto unpack",
         "comosearch.errors": "ComoError ImageError",
         "comosearch.images": "load_image",
+        "comosearch.index": "Hit Index",
+        "comosearch.model": "Model",
+        "comosearch.training": "train",
     }
 )
 __version__ = "0.1.0"

@@ -11,12 +11,12 @@ from typing import Annotated
 import typer
 
 from comosearch import __version__
-from comosearch.cli import annotate, models
+from comosearch.cli import annotate, collection, evaluation, finding, models, serve, tuning
 from comosearch.cli.output import say
 from comosearch.errors import ComoError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for commands in (models, annotate):
+for commands in (collection, finding, serve, annotate, models, evaluation, tuning):
     app.add_typer(commands.app)
 
 

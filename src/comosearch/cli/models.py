@@ -5,9 +5,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from comosearch._text import counted
 from comosearch._work import map_threads
-from comosearch.cli.options import AsJson, ParametersFile
-from comosearch.cli.output import emit, say, show
+from comosearch.cli.options import (
+    AsJson,
+    Exclude,
+    ParametersFile,
+    Preset,
+    Seed,
+    WeightingName,
+    Words,
+)
+from comosearch.cli.output import check_output, emit, progress_bar, say, show
 from comosearch.errors import ImageError
 
 if TYPE_CHECKING:
@@ -59,3 +68,40 @@ def describe(
         else:
             show(f"{''.join(map(str, result['codes']))}  {result['path']}")
     raise typer.Exit(int(failed))
+
+
+@app.command()
+def train(
+    paths: Annotated[list[Path], typer.Argument(help="Pictures, or folders of them.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the model.")],
+    preset: Annotated[Preset, typer.Option(help="What kind of model.")] = Preset.default,
+    parameters: ParametersFile = None,
+    words: Words = None,
+    weighting: WeightingName = None,
+    exclude: Exclude = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Learn a model from your own pictures, for `como index --model`."""
+    from comosearch import training
+
+    check_output(out)
+    with progress_bar() as progress:
+        model = training.train(
+            paths,
+            preset=preset.value,
+            parameters=read_parameters(parameters),
+            words=words,
+            weighting=weighting,
+            exclude=exclude or (),
+            seed=seed,
+            progress=progress,
+            on_skip=lambda error: say(error, prefix="Skipped "),
+        )
+    model.save(out)
+    images = model.settings["images"]
+    words = next(own["words"] for own in model.settings["channels"].values() if "words" in own)
+    if as_json:
+        emit({"images": images, "words": words, "path": str(out.resolve())})
+    else:
+        show(f"Learned {words} words from {counted(images, 'image')}, and wrote {out}.")

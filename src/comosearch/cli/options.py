@@ -34,3 +34,8 @@ Exclude = Annotated[
     typer.Option(metavar="PATTERN", help="Leave out matching names or paths. Repeatable."),
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Runs with one seed repeat exactly.")]
+Words = Annotated[int | None, typer.Option(min=2, help="The size of the codebook, if not 2048.")]
+WeightingName = Annotated[
+    str | None,
+    typer.Option(metavar="SMART", help="The words' weighting, from nnn to ltc, if not lnc."),
+]

@@ -6,10 +6,12 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 from comosearch._text import printable
 from comosearch._work import Progress
+from comosearch.errors import InputError
 
 _SECONDS_BETWEEN_LOG_LINES = 10
 
@@ -27,6 +29,15 @@ def show(text: object) -> None:
 def say(message: object, prefix: str = "") -> None:
     """Print a message."""
     print(prefix + printable(message), file=sys.stderr, flush=True)
+
+
+def check_output(path: Path) -> None:
+    """Refuse, before any long work, to write where a folder or one of the user's pictures is."""
+    from comosearch.images.formats import looks_like_image
+
+    if path.is_dir() or (path.is_file() and looks_like_image(str(path))):
+        what = "a folder" if path.is_dir() else "a picture"
+        raise InputError(f"{path} is {what}, and would be overwritten. Name another file.")
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], text_column: int = -1) -> None:

@@ -1,0 +1,1 @@
+"""Turning a picture's local descriptors into one vector: codebooks, word histograms, VLAD."""

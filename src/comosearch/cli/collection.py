@@ -1,0 +1,112 @@
+"""`como index`, `remove`, `relocate` and `info`."""
+
+import os
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from comosearch._text import counted, file_size
+from comosearch.cli.options import AsJson, Exclude, IndexFolder, ModelFile, Preset
+from comosearch.cli.output import emit, progress_bar, say, show
+from comosearch.errors import InputError
+
+app = typer.Typer()
+
+
+@app.command()
+def index(
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(help="Folders or files. With none, refresh all that the index knows."),
+    ] = None,
+    folder: IndexFolder = None,
+    preset: Annotated[
+        Preset | None, typer.Option(help="For a new index; paper is the published method alone.")
+    ] = None,
+    model: ModelFile = None,
+    exclude: Exclude = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Describe on this Dask scheduler.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add pictures to the index, or bring it up to date. Your files are only ever read."""
+    from comosearch.index import Index
+
+    # A mistyped path should not leave a new, empty index behind.
+    there = [os.path.exists(os.path.expanduser(path)) for path in paths or ()]
+    if paths and not all(there) and not Index.exists(folder):
+        raise InputError(f"{paths[there.index(False)]}: no such file or folder.")
+    with (
+        Index(folder, preset=preset and preset.value, model=model, create=bool(paths)) as library,
+        progress_bar() as progress,
+    ):
+        report = library.add(paths or (), exclude=exclude, cluster=cluster, progress=progress)
+        total = len(library)
+    for problem in report.skipped:
+        say(f"Skipped {problem.path}: {problem.reason}")
+    for problem in report.offline:
+        say(f"{problem.path} {problem.reason}.")
+    if report.offline:
+        say("If a folder has moved, run `como relocate OLD NEW`; if it is gone, `como remove`.")
+    if as_json:
+        emit(asdict(report))
+    else:
+        counts = {name: n for name, n in vars(report).items() if isinstance(n, int)}
+        counts["skipped"] = len(report.skipped)
+        done = ", ".join(f"{n:,} {name}" for name, n in counts.items() if n) or "No pictures found"
+        show(f"{done}. The index holds {counted(total, 'image')}.")
+
+
+@app.command()
+def remove(
+    paths: Annotated[list[str], typer.Argument(help="Folders or files.")],
+    folder: IndexFolder = None,
+    as_json: AsJson = False,
+) -> None:
+    """Drop files or folders from the index. They stay on the disk."""
+    from comosearch.index import Index
+
+    with Index(folder, create=False) as library:
+        removed = library.remove(paths)
+    if as_json:
+        emit({"removed": removed})
+    else:
+        show(f"Removed {counted(removed, 'image')} from the index.")
+
+
+@app.command()
+def relocate(
+    old: Annotated[str, typer.Argument(help="Where the folder was.")],
+    new: Annotated[str, typer.Argument(help="Where it is now.")],
+    folder: IndexFolder = None,
+    as_json: AsJson = False,
+) -> None:
+    """Tell the index that a folder has moved, without indexing it again."""
+    from comosearch.index import Index
+
+    with Index(folder, create=False) as library:
+        moved = library.relocate(old, new)
+    if as_json:
+        emit({"moved": moved})
+    else:
+        show(f"Re-pointed {counted(moved, 'image')}.")
+
+
+@app.command()
+def info(folder: IndexFolder = None, as_json: AsJson = False) -> None:
+    """Say what the index holds."""
+    from comosearch.index import Index
+
+    with Index(folder, create=False) as library:
+        facts = library.info()
+    if as_json:
+        emit(asdict(facts))
+        return
+    show(f"Index    {facts.path} ({file_size(facts.bytes)}, format {facts.format})")
+    show(f"Images   {facts.images:,} ({facts.tagged:,} tagged); {facts.skipped:,} unreadable")
+    show(f"Preset   {facts.preset} (model {facts.model})")
+    show(f"Search   {'exact' if facts.exact else 'compressed'}")
+    for number, path in enumerate(facts.folders):
+        show(f"{'' if number else 'Folders':9}{path}")

@@ -1,0 +1,145 @@
+"""`como search`, `duplicates` and `demo`."""
+
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from comosearch._text import counted, file_size
+from comosearch.cli.options import AsJson, IndexFolder
+from comosearch.cli.output import check_output, emit, progress_bar, say, show, table
+from comosearch.errors import ImageError
+
+if TYPE_CHECKING:
+    from comosearch.images import Region
+    from comosearch.index import Entry, Hit
+
+app = typer.Typer()
+
+HtmlFile = Annotated[
+    Path | None,
+    typer.Option("--html", metavar="FILE", help="Also write a page with the pictures on it."),
+]
+
+
+@app.command()
+def search(
+    images: Annotated[list[str] | None, typer.Argument(help="Pictures to search by.")] = None,
+    k: Annotated[
+        int | None,
+        typer.Option("-k", min=1, help="How many hits: 10, or for a keyword alone all of them."),
+    ] = None,
+    region: Annotated[
+        str | None,
+        typer.Option(metavar="X,Y,W,H", help="Search by this box of the upright picture."),
+    ] = None,
+    keyword: Annotated[
+        str | None, typer.Option(metavar="WORD", help="Only pictures tagged with this word.")
+    ] = None,
+    min_score: Annotated[
+        float, typer.Option(min=0, max=1, help="Drop weaker hits. 0.5 keeps the convincing ones.")
+    ] = 0,
+    html: HtmlFile = None,
+    folder: IndexFolder = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the pictures that look like another, or that a crop was cut from."""
+    from comosearch.index import Index
+
+    if not images and (keyword is None or region is not None):
+        raise typer.BadParameter("Name a picture to search by, or give --keyword alone.")
+    box = None if region is None else _parse_region(region)
+    if html:
+        check_output(html)
+    results: list[tuple[str | None, list[Hit]]] = []
+    queries: list[str | None] = [os.path.abspath(os.path.expanduser(path)) for path in images or ()]
+    with Index(folder, create=False) as index:
+        for query in queries or [None]:
+            count = k or (10 if query else max(len(index), 1))
+            try:
+                hits = index.search(query, count, region=box, keyword=keyword, min_score=min_score)
+            except ImageError as error:
+                say(error, prefix="Error: ")
+                continue
+            results.append((query, hits))
+            if as_json:
+                emit({"query": query or keyword, "hits": [hit.to_dict() for hit in hits]})
+            else:
+                _show_hits(query or f"Keyword: {keyword}", hits)
+        if keyword is not None and not any(hits for _, hits in results):
+            known = ", ".join(index.keywords())
+            say(f"The keywords are: {known}." if known else "Tag it with `como annotate apply`.")
+    if html and results:
+        from comosearch.sheets import write_search_sheet
+
+        write_search_sheet(html, results, region=box, keyword=keyword)
+        say(f"Wrote {html}.")
+    raise typer.Exit(int(len(results) < len(queries)))
+
+
+def _parse_region(text: str) -> "Region":
+    try:
+        x, y, width, height = map(int, text.replace(",", " ").split())
+    except ValueError:
+        width = height = 0
+    if width < 1 or height < 1:
+        message = "Give four whole numbers, with a width and height above 0, such as 40,60,300,200."
+        raise typer.BadParameter(message, param_hint="--region")
+    return x, y, width, height
+
+
+def _show_hits(title: str, hits: "list[Hit]") -> None:
+    show(title)
+    rows = [
+        (rank, f"{hit.score:.3f}", ",".join(map(str, hit.box or "-")), hit.path)
+        for rank, hit in enumerate(hits, 1)
+    ]
+    if rows:
+        table(("Rank", "Score", "Confirmed at", "Path"), rows)
+    else:
+        show("No matches.")
+    show("")
+
+
+@app.command()
+def duplicates(
+    similar: Annotated[
+        bool, typer.Option("--similar", help="Also group separate shots of one thing.")
+    ] = False,
+    html: HtmlFile = None,
+    folder: IndexFolder = None,
+    as_json: AsJson = False,
+) -> None:
+    """Group the copies of each picture, the best copy first. Nothing is deleted."""
+    from comosearch.index import Index
+
+    if html:
+        check_output(html)
+    with Index(folder, create=False) as index, progress_bar() as progress:
+        groups = index.duplicates(similar=similar, progress=progress)
+        if index.preset != "default":
+            say("This index has no keypoints, so crops, captions and other shots are not found.")
+    for number, group in enumerate(groups, 1):
+        if as_json:
+            emit({"paths": [entry.path for entry in group], "files": list(map(asdict, group))})
+        else:
+            _show_group(f"Group {number}", group)
+    others = [entry for group in groups for entry in group[1:]]
+    beyond = f"{counted(len(others), 'file')} ({file_size(sum(entry.size for entry in others))})"
+    say(f"{counted(len(groups), 'group')}, with {beyond} beside the best." if groups else "None.")
+    if html:
+        from comosearch.sheets import write_duplicates_sheet
+
+        write_duplicates_sheet(html, groups)
+        say(f"Wrote {html}.")
+
+
+def _show_group(title: str, group: "list[Entry]") -> None:
+    show(title)
+    rows = [
+        (f"{entry.width} × {entry.height}", file_size(entry.size), entry.path) for entry in group
+    ]
+    table(("Pixels", "Size", "Path"), rows)
+    show("")

@@ -1,0 +1,5 @@
+"""`como serve`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`como tune`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,27 @@
+"""Retrieval metrics of one query.
+
+`relevant` says, for each rank, whether the image there is a match; the query is not among them.
+"""
+
+import numpy as np
+
+
+def average_precision(relevant: np.ndarray, matches: int) -> float:
+    """The mean, over all `matches`, of the precision at each one's rank; 0 for one not listed."""
+    ranks = np.flatnonzero(relevant) + 1
+    return float((np.arange(1, len(ranks) + 1) / ranks).sum() / matches) if matches else 0.0
+
+
+def lire_average_precision(relevant: np.ndarray, matches: int) -> float:
+    """Average precision with the query counted as its own first hit, which inflates it."""
+    return average_precision(np.r_[True, relevant], matches + 1)
+
+
+def precision_at(relevant: np.ndarray, k: int) -> float:
+    """The share of the first `k` ranks that hold a match."""
+    return np.count_nonzero(relevant[:k]) / k
+
+
+def ns_score(relevant: np.ndarray) -> float:
+    """UKBench's score, from 1 to 4: the matches among the top four, with the query as one."""
+    return 1.0 + np.count_nonzero(relevant[:3])

@@ -1,0 +1,101 @@
+"""What an index hands back."""
+
+from dataclasses import dataclass, field
+
+Point = tuple[float, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """An indexed file."""
+
+    id: int
+    path: str
+    width: int
+    height: int
+    size: int
+    """Of the file, in bytes."""
+
+
+@dataclass(frozen=True, slots=True)
+class Hit(Entry):
+    """An indexed file that a search found."""
+
+    score: float
+    """From 0 to 1. It depends on the two pictures alone, not on the rest of the collection."""
+    confirmed: bool = False
+    """Whether geometry showed that both pictures hold the same thing."""
+    outline: tuple[Point, ...] | None = None
+    """If confirmed: the query's corners, clockwise from its top left, in this picture's pixels."""
+
+    @property
+    def box(self) -> tuple[int, int, int, int] | None:
+        """The part of this picture that the outline covers, as x, y, width, height."""
+        if self.outline is None:
+            return None
+        xs = [round(min(max(x, 0), self.width)) for x, _ in self.outline]
+        ys = [round(min(max(y, 0), self.height)) for _, y in self.outline]
+        return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
+
+    def to_dict(self) -> dict[str, object]:
+        """The form that the command line and the web API print."""
+        return {name: getattr(self, name) for name in (*self.__dataclass_fields__, "box")}
+
+
+@dataclass(frozen=True)
+class Label:
+    """A keyword of a picture, and the regions that it names."""
+
+    keyword: str
+    confidence: float
+    outlines: list[list[Point]] = field(default_factory=list)
+    """Polygons, with x and y from 0 to 1 across the upright picture."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A file or folder that could not be used, and why."""
+
+    path: str
+    reason: str
+
+
+@dataclass
+class IndexReport:
+    """What one run of `Index.add` did, in files."""
+
+    added: int = 0
+    updated: int = 0
+    moved: int = 0
+    removed: int = 0
+    unchanged: int = 0
+    skipped: list[Problem] = field(default_factory=list)
+    offline: list[Problem] = field(default_factory=list)
+    """Folders that were out of reach, and kept their entries."""
+
+
+@dataclass
+class TagReport:
+    """What one run of `Index.tag` did, in files."""
+
+    tagged: int = 0
+    unchanged: int = 0
+    skipped: list[Problem] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Info:
+    """Facts about an index."""
+
+    path: str
+    images: int
+    preset: str
+    format: int
+    model: str
+    """A digest of the index's own copy of its model."""
+    exact: bool
+    """False once the collection is large enough to be searched through compressed keys."""
+    bytes: int
+    folders: list[str]
+    skipped: int
+    tagged: int

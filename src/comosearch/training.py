@@ -1,0 +1,97 @@
+"""Learning a model from pictures."""
+
+from collections.abc import Callable, Collection, Iterable
+from typing import Any
+
+import numpy as np
+
+from comosearch._files import PathLike
+from comosearch._work import Progress, map_threads, no_progress, tracked
+from comosearch.bovw.weighting import WEIGHTINGS
+from comosearch.channels import View, channel_class
+from comosearch.como import Parameters
+from comosearch.errors import ImageError, InputError
+from comosearch.images import find_images, load_picture
+from comosearch.model import Model
+from comosearch.presets import preset_settings
+
+MOST_IMAGES = 3000
+"""A larger collection is sampled: more pictures no longer improve the vocabularies."""
+MOST_WORDS = 32768
+
+
+def train(
+    paths: PathLike | Iterable[PathLike],
+    *,
+    preset: str = "default",
+    parameters: Parameters | None = None,
+    words: int | None = None,
+    weighting: str | None = None,
+    exclude: Collection[str] = (),
+    seed: int = 0,
+    progress: Progress = no_progress,
+    on_skip: Callable[[ImageError], None] = lambda error: None,
+) -> Model:
+    """Learn a preset's vocabularies from the pictures at or under `paths`.
+
+    `words` and `weighting` replace the preset's codebook size and SMART weighting. `on_skip` is
+    told of each file that cannot be read.
+    """
+    parameters = parameters or Parameters.published()
+    settings = _settings(preset, words, weighting)
+    channels = [(name, channel_class(name), own) for name, own in settings["channels"].items()]
+    needed = max(channel.images_needed(own) for _, channel, own in channels)
+    files = find_images(paths, exclude)
+    _require(len(files), needed)
+    chosen = np.sort(
+        np.random.default_rng(seed).permutation(len(files))[: max(MOST_IMAGES, needed)]
+    )
+
+    def sampled(number: int) -> list[np.ndarray] | ImageError:
+        try:
+            view = View(load_picture(files[number], settings["max_side"]).rgb, parameters)
+        except ImageError as error:
+            return error
+        return [channel.sample(view, own) for _, channel, own in channels]
+
+    samples = []
+    for sample in tracked(map_threads(sampled, chosen), "Describing", len(chosen), progress):
+        if isinstance(sample, ImageError):
+            on_skip(sample)
+        else:
+            samples.append(sample)
+    _require(len(samples), needed)
+
+    arrays = {}
+    for at, (name, channel, own) in tracked(
+        enumerate(channels), "Learning", len(channels), progress
+    ):
+        learned = channel.learn([sample[at] for sample in samples], own, seed)
+        arrays |= {f"{name}/{key}": array for key, array in learned.items()}
+    facts = {"parameters": parameters.to_dict(), "images": len(samples), "seed": seed}
+    return Model(settings | facts, arrays)
+
+
+def _settings(preset: str, words: int | None, weighting: str | None) -> dict[str, Any]:
+    settings = preset_settings(preset)
+    if words is not None and not 2 <= words <= MOST_WORDS:
+        raise InputError(f"A codebook has from 2 to {MOST_WORDS} words, not {words}.")
+    if weighting not in (None, *WEIGHTINGS):
+        raise InputError(
+            f"The weighting must be one of {', '.join(WEIGHTINGS)}, not {weighting!r}."
+        )
+    for key, value in {"words": words, "weighting": weighting}.items():
+        if value is not None:
+            users = [own for own in settings["channels"].values() if key in own]
+            if not users:
+                raise InputError(f"The {preset} preset has no setting for {key}.")
+            users[0][key] = value
+    return settings
+
+
+def _require(images: int, needed: int) -> None:
+    if images < needed:
+        raise InputError(
+            f"Training needs at least {needed} readable images, and there are {images}. "
+            "The shipped model works without training."
+        )
