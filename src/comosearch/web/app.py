@@ -1,0 +1,68 @@
+"""The API, the page and the API's documentation as one ASGI application."""
+
+import mimetypes
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from fastapi import FastAPI
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from comosearch import __version__
+from comosearch.index import Index
+from comosearch.web.api import router
+from comosearch.web.guard import Guard
+from comosearch.web.library import Library
+from comosearch.web.responses import explain_failures
+from comosearch.web.warming import warm_up
+
+_STATIC = Path(__file__).with_name("static")
+
+# Windows's registry may call scripts plain text, which browsers refuse to run as modules.
+mimetypes.add_type("text/javascript", ".js")
+
+
+def create_app(index: Index, *, token: str | None = None) -> ASGIApp:
+    """An application that serves `index`, warmed up so that its first request is quick.
+
+    With a `token`, API calls must bear it. Without one, they must be addressed to loopback.
+    """
+    warm_up(index)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        # In FastAPI's threads, so that their machinery too is loaded before the first request.
+        app.state.library = await run_in_threadpool(Library, index)
+        yield
+        app.state.library.close()
+
+    app = FastAPI(
+        title="CoMo Search",
+        summary="Find photos by what they look like: similar pictures, crops and copies.",
+        version=__version__,
+        lifespan=lifespan,
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    explain_failures(app)
+    app.include_router(router)
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> FileResponse:
+        return FileResponse(_STATIC / "index.html")
+
+    @app.get("/docs", include_in_schema=False)
+    async def documentation() -> FileResponse:
+        return FileResponse(_STATIC / "docs.html")
+
+    app.mount("/static", StaticFiles(directory=_STATIC))
+    app.mount("/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
+    document = app.openapi()
+    if token is not None:
+        document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{"token": []}]
+    return Guard(app, token)

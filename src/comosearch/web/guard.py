@@ -1,0 +1,90 @@
+"""Who may ask. Every request passes here before anything of it is read."""
+
+import ipaddress
+import re
+import secrets
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from comosearch.web.responses import failure
+
+_HOST = re.compile(r"(?:\[(?P<ipv6>[^\]]+)\]|(?P<name>[^:]+))(?::\d*)?")
+_PAGES = ("/", "/docs")
+_HEADERS = {
+    "content-security-policy": (
+        "default-src 'self'; img-src 'self' blob: data:; object-src 'none'; base-uri 'none'; "
+        "form-action 'self'; frame-ancestors 'none'"
+    ),
+    "cross-origin-opener-policy": "same-origin",
+    "cross-origin-resource-policy": "same-origin",
+    "referrer-policy": "same-origin",
+    "x-content-type-options": "nosniff",
+}
+_RAW_HEADERS = Headers(_HEADERS).raw
+
+
+def _is_loopback(host: str) -> bool:
+    """Whether a name or an address can only mean this machine."""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+class Guard:
+    """Refuses other sites' requests, and API calls that lack the token, if there is one."""
+
+    def __init__(self, app: ASGIApp, token: str | None) -> None:
+        self._app, self._token = app, token
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers.setdefault("cache-control", "no-store")
+                headers.raw.extend(_RAW_HEADERS)
+            await send(message)
+
+        await (self._refusal(scope) or self._app)(scope, receive, send_guarded)
+
+    def _refusal(self, scope: Scope) -> Response | None:
+        headers = Headers(scope=scope)
+        # A site that points its own name at this machine still sends that name. Where there
+        # is a token, any name will do, since such a site does not have the token.
+        if self._token is None and not _names_loopback(headers.get("host", "")):
+            advice = "Use localhost, or start the server with a token to reach it by another name."
+            return failure(400, f"The Host header does not name this machine. {advice}")
+        if _is_from_another_site(headers) and not _opens_a_page(scope, headers):
+            return failure(403, "Requests from other sites are refused.")
+        if self._token is not None and scope["path"].startswith("/api/"):
+            scheme, _, given = headers.get("authorization", "").partition(" ")
+            is_right = secrets.compare_digest(given.strip().encode(), self._token.encode())
+            if scheme.lower() != "bearer" or not is_right:
+                detail = "This server needs its token, in the header `Authorization: Bearer TOKEN`."
+                return failure(401, detail, {"www-authenticate": "Bearer"})
+        return None
+
+
+def _names_loopback(host_header: str) -> bool:
+    match = _HOST.fullmatch(host_header)
+    return match is not None and _is_loopback(match["ipv6"] or match["name"])
+
+
+def _is_from_another_site(headers: Headers) -> bool:
+    if site := headers.get("sec-fetch-site"):
+        return site not in ("same-origin", "none")
+    # Browsers leave that header out on plain HTTP to another machine.
+    origin = headers.get("origin")
+    return origin is not None and origin.partition("://")[2] != headers.get("host")
+
+
+def _opens_a_page(scope: Scope, headers: Headers) -> bool:
+    """A link on another site may lead here: that site sees nothing of it."""
+    is_navigation = scope["method"] == "GET" and headers.get("sec-fetch-dest") == "document"
+    return is_navigation and scope["path"] in _PAGES

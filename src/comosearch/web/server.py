@@ -1,0 +1,68 @@
+"""Listening on an address, with a token wherever other machines can reach it."""
+
+import ipaddress
+import logging
+import secrets
+import socket
+from collections.abc import Callable
+from typing import NamedTuple
+
+import uvicorn
+
+from comosearch.errors import ComoError
+from comosearch.index import Index
+from comosearch.web.app import create_app
+
+_SECONDS_TO_FINISH = 2
+
+
+class Address(NamedTuple):
+    url: str
+    token: str | None
+    is_private: bool
+    """Whether only this machine can connect."""
+
+
+def serve(
+    index: Index,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    *,
+    token: str | None = None,
+    on_ready: Callable[[Address], object] = print,
+) -> None:
+    """Serve `index` until interrupted. Off loopback, a token is generated if none is given."""
+    with _listen(host, port) as listener:
+        bound, port = listener.getsockname()[:2]
+        ip = ipaddress.ip_address(bound)
+        token = token or (None if ip.is_loopback else secrets.token_urlsafe(24))
+        config = uvicorn.Config(
+            create_app(index, token=token),
+            ws="none",
+            log_level="warning",
+            access_log=False,  # It would list which pictures and keywords were asked for.
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+        )
+        config.load()
+        # A malformed form is the client's fault, and the client is told.
+        logging.getLogger("python_multipart").setLevel(logging.ERROR)
+        if ip.is_unspecified:
+            bound = "127.0.0.1" if ip.version == 4 else "::1"
+        name = bound if ip.version == 4 else f"[{bound}]"
+        on_ready(Address(f"http://{name}:{port}/", token, ip.is_loopback))
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, TypeError) as error:  # The second is for a name that cannot be encoded.
+        reason = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        advice = "Choose another with --host or --port."
+        raise ComoError(f"Cannot listen on {host}, port {port}: {reason}. {advice}") from error
+    # Connections inherit this. Without it, an answer's body may wait 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,28 @@
+// The server's token. A cookie would also go to every other port of its host, so none is used.
+
+const KEY = "como-token";
+
+function stored(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return null; // The browser forbids storage, so the token lasts until the page is closed.
+  }
+}
+
+export let token = stored((storage) => storage.getItem(KEY));
+
+export function setToken(text) {
+  // Anything else cannot go in a header, and is no token.
+  token = text.replace(/[^!-~]/g, "");
+  stored((storage) => storage.setItem(KEY, token));
+}
+
+/** Take the token from the link that `como serve` printed, and out of the address bar. */
+export function takeTokenFromAddress() {
+  const given = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (given === null) return false;
+  setToken(given);
+  history.replaceState(null, "", "#/");
+  return true;
+}

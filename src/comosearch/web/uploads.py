@@ -1,0 +1,76 @@
+"""Reading an uploaded picture into memory, and never to the disk."""
+
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass
+from typing import IO
+
+from fastapi import HTTPException, Request
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+
+from comosearch._text import file_size
+from comosearch.errors import InputError
+from comosearch.images import Picture, Region, load_picture
+from comosearch.images.reading import explained
+from comosearch.web import limits
+
+_HOW = "Send the picture as a file, in the field `image` of a multipart/form-data body."
+
+UPLOAD_BODY = {
+    "requestBody": {
+        "required": True,
+        "content": {
+            "multipart/form-data": {
+                "schema": {
+                    "type": "object",
+                    "required": ["image"],
+                    "properties": {"image": {"type": "string", "format": "binary"}},
+                }
+            }
+        },
+    }
+}
+"""What `read_upload` takes, in OpenAPI's terms."""
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    file: IO[bytes]
+    fields: dict[str, str]
+    """The form's text fields."""
+
+    def picture(self, max_side: int, region: Region | None = None) -> Picture:
+        with explained(self.name):
+            return load_picture(self.file, max_side, region=region)
+
+
+async def read_upload(request: Request) -> Upload:
+    """Parse the form here, since FastAPI would spool any file above 1 MB to the disk."""
+    _check_size(int(request.headers.get("content-length", 0)))
+    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        raise HTTPException(415, _HOW)
+    parser = MultiPartParser(request.headers, _counted(request), max_files=1, max_fields=16)
+    parser.spool_max_size = limits.UPLOAD_BYTES
+    try:
+        form = await parser.parse()
+    except MultiPartException as error:
+        raise HTTPException(400, f"{error.message} {_HOW}") from error
+    if not isinstance(image := form.get("image"), UploadFile):
+        raise InputError(_HOW)
+    fields = {name: value for name, value in form.items() if isinstance(value, str)}
+    return Upload(image.filename or "upload", image.file, fields)
+
+
+async def _counted(request: Request) -> AsyncGenerator[bytes, None]:
+    """A chunked body does not say its length beforehand."""
+    size = 0
+    async for chunk in request.stream():
+        _check_size(size := size + len(chunk))
+        yield chunk
+
+
+def _check_size(size: int) -> None:
+    if size > limits.UPLOAD_BYTES:
+        limit = file_size(limits.UPLOAD_BYTES)
+        raise HTTPException(413, f"The upload is larger than the limit of {limit}.")
