@@ -1,7 +1,8 @@
 """Finding duplicates in the background, once for each state of the index."""
 
 import asyncio
-from functools import partial
+import threading
+from concurrent.futures import Future
 from typing import NamedTuple
 
 from comosearch.index import Entry, Index
@@ -18,32 +19,33 @@ class Groupings:
     def __init__(self, index: Index) -> None:
         self._index = index
         self._runs: dict[bool, asyncio.Future[Grouping]] = {}
-        self._closed = False
         self.progress: dict[bool, dict[str, object]] = {}
 
     async def since(self, revision: int, *, similar: bool) -> Grouping:
         """Groups that are at least as new as `revision`."""
         while True:
             run = self._runs.get(similar)
-            if run is None or (
-                run.done() and (run.exception() or run.result().revision < revision)
-            ):
-                self._note(similar, "Starting", 0, 0)
-                run = asyncio.get_running_loop().run_in_executor(None, self._find, similar)
-                self._runs[similar] = run
+            if not run or (run.done() and (run.exception() or run.result().revision < revision)):
+                run = self._runs[similar] = asyncio.wrap_future(self._start(similar))
             # The run goes on for the others if this request stops waiting.
             if (found := await asyncio.shield(run)).revision >= revision:
                 return found
 
-    def close(self) -> None:
-        """End any run at its next step."""
-        self._closed = True
+    def _start(self, similar: bool) -> Future[Grouping]:
+        result: Future[Grouping] = Future()
 
-    def _find(self, similar: bool) -> Grouping:
-        revision, progress = self._index.revision(), partial(self._note, similar)
-        return Grouping(revision, self._index.duplicates(similar=similar, progress=progress))
+        def note(task: str, done: int, total: int) -> None:
+            self.progress[similar] = {"task": task, "done": done, "total": total}
 
-    def _note(self, similar: bool, task: str, done: int, total: int) -> None:
-        if self._closed:
-            raise asyncio.CancelledError
-        self.progress[similar] = {"task": task, "done": done, "total": total}
+        def find() -> None:
+            try:
+                revision = self._index.revision()
+                groups = self._index.duplicates(similar=similar, progress=note)
+                result.set_result(Grouping(revision, groups))
+            except Exception as error:
+                result.set_exception(error)
+
+        note("Starting", 0, 0)
+        # Not an executor's thread, which a server that is told to stop would wait for.
+        threading.Thread(target=find, daemon=True).start()
+        return result

@@ -41,6 +41,5 @@ class Library:
         return entry
 
     def close(self) -> None:
-        self.groupings.close()
         for workers in (self.searchers, self.painters):
             workers.shutdown(wait=False, cancel_futures=True)

@@ -1,5 +1,6 @@
 """Listening on an address, with a token wherever other machines can reach it."""
 
+import asyncio
 import ipaddress
 import logging
 import secrets
@@ -48,11 +49,17 @@ def serve(
         config.load()
         # A malformed form is the client's fault, and the client is told.
         logging.getLogger("python_multipart").setLevel(logging.ERROR)
+        logging.getLogger("uvicorn.error").addFilter(_is_news)
         if ip.is_unspecified:
             bound = "127.0.0.1" if ip.version == 4 else "::1"
         name = bound if ip.version == 4 else f"[{bound}]"
         on_ready(Address(f"http://{name}:{port}/", token, ip.is_loopback))
         uvicorn.Server(config).run([listener])
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """A request that was cut short by stopping the server deserves no traceback."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
 
 
 def _listen(host: str, port: int) -> socket.socket:

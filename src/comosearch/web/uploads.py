@@ -8,7 +8,6 @@ from fastapi import HTTPException, Request
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from comosearch._text import file_size
 from comosearch.errors import InputError
 from comosearch.images import Picture, Region, load_picture
 from comosearch.images.reading import explained
@@ -72,5 +71,5 @@ async def _counted(request: Request) -> AsyncGenerator[bytes, None]:
 
 def _check_size(size: int) -> None:
     if size > limits.UPLOAD_BYTES:
-        limit = file_size(limits.UPLOAD_BYTES)
+        limit = f"{limits.UPLOAD_BYTES / 1e6:g} MB"
         raise HTTPException(413, f"The upload is larger than the limit of {limit}.")

@@ -1,0 +1,97 @@
+"""A small collection, and the real server running on it."""
+
+import json
+import shutil
+import subprocess
+from contextlib import contextmanager
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import httpx
+import pillow_heif
+
+from comosearch.index import Index, Label
+from tests.support import COMO, painting, photo, save
+
+MARKUP = "<img src=x onerror=alert(1)>"
+PART = (200, 60, 300, 260)
+"""Where `part.png` was cut from `coffee.png`."""
+LEFT_HALF = [(0, 0), (0.5, 0), (0.5, 1), (0, 1)]
+
+
+def encoded(image, format="PNG", **options):
+    image.save(file := BytesIO(), format, **options)
+    return file.getvalue()
+
+
+def make_collection(folder):
+    """Eleven files, of which two are the same. Returns the folder of their index."""
+    photos = folder / "photos"
+    x, y, width, height = PART
+    save(photo("coffee.png"), photos / "coffee.png")
+    save(photo("coffee.png")[y : y + height, x : x + width], folder / "part.png")
+    save(photo("chelsea.png"), photos / "cat.jpg")
+    shutil.copy(photos / "cat.jpg", photos / "cat copy.jpg")
+    save(painting(1), photos / "scan.tiff")
+    pillow_heif.from_pillow(painting(2)).save(photos / "phone.heic")
+    save(painting(3), photos / f"{MARKUP}.png")
+    for seed in range(4, 9):
+        save(painting(seed), photos / f"painting{seed}.jpg")
+
+    def label(rgb):
+        is_painting = rgb.shape[:2] == (240, 320)
+        return [Label(MARKUP, 0.6, [])] if is_painting else [Label("photo", 0.9, [LEFT_HALF])]
+
+    with Index(folder / "index") as index:
+        index.add(photos)
+        index.tag("test", label, max_side=640)
+    return folder / "index"
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen
+    link: str
+    """As it was printed."""
+    token: str | None
+    index: Path
+    client: httpx.Client
+    preamble: list[bytes]
+    """What was printed before the address."""
+
+    @property
+    def url(self):
+        return self.link.partition("#")[0]
+
+    def id_of(self, name):
+        images = self.client.get("/api/images").json()["images"]
+        return next(image["id"] for image in images if image["name"] == name)
+
+
+@contextmanager
+def serving(index, *options, **popen_options):
+    """Run `como serve` on a free port. It must log no traceback."""
+    command = [*COMO, "serve", "--index", index, "--port", "0", "--json", *options]
+    with (
+        TemporaryFile("w+") as log,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, **popen_options) as process,
+    ):
+        try:
+            preamble = []
+            while (line := process.stdout.readline()) and not line.startswith(b"{"):
+                preamble.append(line)
+            if line:
+                ready = json.loads(line)
+                with httpx.Client(
+                    base_url=ready["url"].partition("#")[0], timeout=60, trust_env=False
+                ) as client:
+                    yield Server(process, ready["url"], ready["token"], index, client, preamble)
+        finally:
+            process.terminate()
+        process.wait()
+        log.seek(0)
+        said = log.read()
+        assert line, said
+        assert "Traceback" not in said, said

@@ -1,0 +1,47 @@
+"""The API against its own OpenAPI document."""
+
+import pytest
+import schemathesis
+from hypothesis import given, settings, strategies
+from schemathesis.specs.openapi.checks import positive_data_acceptance
+
+from comosearch.web.api import router
+from tests.support import painting
+from tests.web.serving import encoded
+
+
+@pytest.fixture(scope="module")
+def document(server):
+    return schemathesis.openapi.from_url(f"{server.url}openapi.json")
+
+
+@pytest.mark.parametrize("mode", list(schemathesis.GenerationMode))
+@pytest.mark.parametrize("route", router.routes, ids=lambda route: route.name)
+@settings(max_examples=12)
+@given(data=strategies.data())
+def test_answers_follow_the_schema(document, route, mode, data):
+    [method] = route.methods
+    operation = document[route.path][method]
+    takes_input = operation.query or operation.path_parameters
+    case = data.draw(operation.as_strategy(mode) if takes_input else operation.as_strategy())
+    # No schema can say that bytes must be a picture, or that a region must lie within one.
+    case.call_and_validate(excluded_checks=[positive_data_acceptance])
+
+
+def test_successful_answers_follow_it_too(server, document):
+    """Random input seldom holds a picture or names an image."""
+    part = (server.index.parent / "part.png").read_bytes()
+    calls = [
+        ("POST", "/api/search", {"files": {"image": part}}),
+        ("POST", "/api/preview", {"files": {"image": encoded(painting(0))}}),
+        ("POST", "/api/descriptor", {"files": {"image": part}}),
+        ("GET", "/api/search", {"params": {"keyword": "photo"}}),
+        ("GET", "/api/images/{id}", {}),
+        ("GET", "/api/images/{id}/descriptor", {}),
+        ("GET", "/api/duplicates", {}),
+    ]
+    for method, path, options in calls:
+        response = server.client.request(method, path.format(id=server.id_of("cat.jpg")), **options)
+        assert response.status_code == 200
+        response.request.read()
+        document[path][method].validate_response(response)
