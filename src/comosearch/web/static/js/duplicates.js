@@ -27,12 +27,9 @@ function groupRow(group) {
 }
 
 function progress({ task, done, total }) {
-  return total
-    ? loading(
-        `${task}: ${number(done)} of ${number(total)}`,
-        html("progress", { value: done, max: total }),
-      )
-    : loading("Comparing your pictures…");
+  if (!task) return loading("Comparing your pictures…");
+  const text = total ? `${task}: ${number(done)} of ${number(total)}` : `${task}…`;
+  return loading(text, html("progress", total ? { value: done, max: total } : {}));
 }
 
 export function duplicatesView({ similar }) {

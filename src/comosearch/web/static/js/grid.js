@@ -58,7 +58,7 @@ export class Grid {
       }
       previous = this.#tiles.get(place);
     }
-    this.#window.style.translate = `0 ${firstRow * this.#pitch - depth + scrolled}px`;
+    this.#window.style.top = `${firstRow * this.#pitch - depth + scrolled}px`;
   }
 
   get #height() {

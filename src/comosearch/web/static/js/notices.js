@@ -1,7 +1,7 @@
 // Empty, loading and error states.
 
 import { button, html } from "./dom.js";
-import { setToken } from "./token.js";
+import { setToken, token } from "./token.js";
 
 const TITLES = {
   0: "No answer",
@@ -55,7 +55,7 @@ function tokenForm() {
     retry();
   };
   return notice(
-    "This server needs its token",
+    token ? "That is not this server’s token" : "This server needs its token",
     "Open the whole link that `como serve` printed, or enter its current token here.",
     html("form", { onsubmit }, input, html("button", { class: "primary" }, "Unlock")),
   );

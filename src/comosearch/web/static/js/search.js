@@ -107,15 +107,14 @@ export function searchView(parameters) {
     fill(footer, hits.length ? more : await nothingFound(keyword));
   }
 
-  async function showQuery() {
-    reference = { role: "Query", subject, region, facts: await subject.facts() };
-    element.prepend(queryPanel(parameters, reference));
-  }
-
   async function start() {
-    fill(footer, loading("Reading the picture…"));
-    if (byPicture) subject = id ? indexed(id) : await uploaded(upload);
-    await Promise.all([subject && showQuery(), fetchMore()]);
+    if (byPicture) {
+      fill(footer, loading("Reading the picture…"));
+      subject = id ? indexed(id) : await uploaded(upload);
+      reference = { role: "Query", subject, region, facts: await subject.facts() };
+      element.prepend(queryPanel(parameters, reference));
+    }
+    await fetchMore();
   }
 
   function fail(error) {
