@@ -71,15 +71,28 @@ def blocks(rgb):
         yield rgb[row * h : (row + 1) * h, column * w : (column + 1) * w].astype(float)
 
 
+def hu_invariants(grey, balanced):
+    hu = cv2.HuMoments(cv2.moments(grey.astype(np.uint8))).ravel()
+    if not balanced or hu[0] < 1e-9:
+        return hu
+    relative = hu / hu[0] ** np.array([0, 2, 3, 3, 6, 4, 6])
+    return np.sign(relative) * np.abs(relative) ** (1 / 8)
+
+
+def grey_values(rgb):
+    return np.floor(0.114 * rgb[..., 2] + 0.587 * rgb[..., 1] + 0.299 * rgb[..., 0] + 0.5)
+
+
 def histogram(rgb, parameters):
     bins = np.zeros((6, 24))
     for block in blocks(rgb):
-        grey = np.floor(0.114 * block[..., 2] + 0.587 * block[..., 1] + 0.299 * block[..., 0] + 0.5)
+        grey = grey_values(block)
         shares = np.unique(grey, return_counts=True)[1] / grey.size
         if -(shares * np.log2(shares)).sum() < parameters.min_entropy_bits:
             continue
-        hu = cv2.HuMoments(cv2.moments(grey.astype(np.uint8))).ravel()
-        distances = np.linalg.norm(parameters.texture_centres - hu, axis=1)
+        weights = parameters.moment_weights
+        gaps = parameters.texture_centres - hu_invariants(grey, balanced=weights is not None)
+        distances = np.linalg.norm(gaps if weights is None else gaps * weights, axis=1)
         classes = distances / distances.max() < parameters.texture_thresholds
         bins[classes] += colour_bins(*(int(mean) for mean in block.mean(axis=(0, 1))))
     return bins.ravel() / (bins.sum() or 1)

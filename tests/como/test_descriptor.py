@@ -8,33 +8,10 @@ from hypothesis import strategies as st
 from comosearch import Parameters, describe, describe_patches, pack, tanimoto, unpack
 from comosearch.como import histogram, quantise
 from tests.como import plain
+from tests.como.strategies import PUBLISHED, parameter_sets, pictures, weighted_parameter_sets
 from tests.support import ROOT, SAMPLES, como_json, photo
 
-PUBLISHED = Parameters.published()
 LINES = (ROOT / "tests/data/descriptors.tsv").read_text().splitlines()[2:]
-
-
-@st.composite
-def pictures(draw, largest=260):
-    """Noise over colour fields. Faint noise puts blocks on both sides of the entropy floor."""
-    height, width = draw(st.integers(1, largest)), draw(st.integers(1, largest))
-    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    field = draw(st.sampled_from([3, 8, 50]))
-    colours = rng.integers(0, draw(st.sampled_from([12, 256])), (largest, largest, 3))
-    base = colours[np.arange(height) // field][:, np.arange(width) // field]
-    noise = rng.integers(0, draw(st.sampled_from([1, 2, 3, 60])), (height, width, 1))
-    return (base + noise).clip(0, 255).astype(np.uint8)
-
-
-@st.composite
-def parameter_sets(draw):
-    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    return Parameters(
-        PUBLISHED.texture_centres * rng.lognormal(0, 1, (6, 7)),
-        rng.random(6),
-        draw(st.sampled_from([0, 0.5, 1, 1.5, 1.9, 2.5])),
-        np.sort(rng.choice(rng.random(12) ** 4, (6, 8))),
-    )
 
 
 def test_codes_equal_the_authors_on_all_reference_boxes():
@@ -52,6 +29,20 @@ def test_kernels_agree_with_the_plain_version(rgb, parameters):
     np.testing.assert_array_equal(describe(rgb, parameters), plain.quantise(expected, parameters))
 
 
+@given(pictures(), weighted_parameter_sets())
+def test_weighted_moments_agree_with_the_plain_version(rgb, parameters):
+    # The eighth root magnifies the rounding of an invariant that is zero, which may move a block.
+    gaps = np.abs(histogram(rgb, parameters) - plain.histogram(rgb, parameters))
+    assert gaps.sum() < 0.02
+
+
+def test_weights_are_in_a_file_only_if_there_are_any(tmp_path):
+    weighted = replace(PUBLISHED, moment_weights=np.arange(7))
+    weighted.save(tmp_path / "p.json")
+    assert Parameters.load(tmp_path / "p.json") == weighted != PUBLISHED
+    assert len(PUBLISHED.to_dict()) == 4
+
+
 def test_colour_unit_agrees_with_the_plain_version_across_the_cube():
     every_block = replace(PUBLISHED, min_entropy_bits=0, texture_thresholds=[2, 0, 0, 0, 0, 0])
     for colour in np.random.default_rng(0).integers(0, 256, (3000, 3)).tolist():
@@ -60,7 +51,11 @@ def test_colour_unit_agrees_with_the_plain_version_across_the_cube():
         np.testing.assert_allclose(found, expected / expected.sum(), atol=1e-12)
 
 
-@given(pictures(420), st.just(PUBLISHED) | parameter_sets(), st.sampled_from([1, 7, 90]))
+@given(
+    pictures(420),
+    st.just(PUBLISHED) | parameter_sets() | weighted_parameter_sets(),
+    st.sampled_from([1, 7, 90]),
+)
 def test_each_patch_equals_describe_of_its_box(rgb, parameters, count):
     boxes, codes = describe_patches(rgb, parameters, count=count)
     for (x, y, width, height), found in zip(boxes, codes, strict=True):
@@ -150,6 +145,7 @@ def test_parameters_saved_on_windows_are_read(tmp_path, encoding):
         ({"texture_thresholds": [1, 2]}, "texture_thresholds must be 6 finite"),
         ({"min_entropy_bits": float("nan")}, "min_entropy_bits must be a number"),
         ({"quantisation_levels": [[8, 7, 6, 5, 4, 3, 2, 1]] * 6}, "ascending"),
+        ({"moment_weights": [1, 2]}, "moment_weights must be 7 finite"),
         ({"texture_centers": []}, "unknown key 'texture_centers'"),
     ],
 )

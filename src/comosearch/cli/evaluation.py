@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,16 +10,19 @@ from comosearch._text import counted
 from comosearch.cli.models import read_parameters
 from comosearch.cli.options import AsJson, ModelFile, ParametersFile, Seed, WeightingName, Words
 from comosearch.cli.output import check_output, emit, progress_bar, say, show, table
+from comosearch.errors import ComoError, InputError, require_extra
+
+if TYPE_CHECKING:
+    from comosearch.eval import Comparison
 
 app = typer.Typer()
 
 SetKind = StrEnum("SetKind", "ucid ukbench holidays wang folders")
 Method = StrEnum("Method", "default paper global")
+Compared = StrEnum("Compared", "all none presets weightings codebooks parameters")
 GroundTruth = Annotated[
     Path | None, typer.Option(metavar="FILE", help="UCID's ground truth, if not in the folder.")
 ]
-
-_METRIC_NAMES = {"map": "MAP", "ns_score": "N-S score", "lire_map": "LIRE's MAP (query counted)"}
 
 
 @app.command("eval")
@@ -39,12 +42,21 @@ def evaluate(
     trec: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a TREC run, and FILE.qrels.")
     ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write a page and CSV files there.")
+    ] = None,
+    compare: Annotated[
+        list[Compared] | None,
+        typer.Option(help="Other configurations to measure; with --report, all. Repeatable."),
+    ] = None,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
     """Measure retrieval on a benchmark set, with the code that users run."""
     from comosearch import eval as evaluation
     from comosearch import training
+    from comosearch.eval.comparison import COMPARISONS
+    from comosearch.eval.report import REPORT_FILES, figures
     from comosearch.model import choose_model
 
     learns = train or bool(parameters or words or weighting)
@@ -52,7 +64,13 @@ def evaluate(
         raise typer.BadParameter("A model from --model is used as it is, so it cannot be trained.")
     if trec:
         check_output(trec)
+        check_output(Path(f"{trec}.qrels"))
+    asked = {choice.value for choice in compare or ()} or {"all" if report else "none"}
+    wanted = [name for name in COMPARISONS if asked & {name, "all"}]
+    tuned = read_parameters(parameters)
     dataset = evaluation.load_dataset(kind.value, folder, ground_truth)
+    if report:
+        _prepare_report(report.expanduser(), REPORT_FILES)
     with progress_bar() as progress:
         if learns:
             if not train and preset != "global":
@@ -60,7 +78,7 @@ def evaluate(
             chosen = training.train(
                 dataset.images,
                 preset=str(preset or "default"),
-                parameters=read_parameters(parameters),
+                parameters=tuned,
                 words=words,
                 weighting=weighting,
                 seed=seed,
@@ -69,23 +87,60 @@ def evaluate(
         else:
             chosen = choose_model(preset and preset.value, model)
         result = evaluation.evaluate(dataset, chosen, depth=depth, progress=progress)
-    if trec:
-        result.write_trec(trec)
+        if trec:
+            result.write_trec(trec)
+        trained = train or (learns and preset != "global")
+        comparisons = evaluation.compare(
+            result, wanted, tuned=tuned, train=trained, depth=depth, seed=seed, progress=progress
+        )
+    summary = result.summary() | ({"comparisons": figures(comparisons)} if comparisons else {})
+    if report:
+        page = evaluation.write_report(report, result, comparisons, seed=seed)
+        summary["report"] = str(page.resolve())
     for problem in result.skipped:
         say(f"Skipped {problem.path}: {problem.reason}")
     for reason, count in result.dataset.unused.items():
         say(f"Queries not used because {reason}: {count:,}")
     if as_json:
-        emit(result.summary())
-    else:
-        _show_summary(result.summary(), list(result.by_query))
+        emit(summary)
+        return
+    _show_summary(summary, list(result.by_query))
+    for comparison in comparisons:
+        _show_comparison(comparison)
+    if report:
+        show("")
+        show(f"Wrote {page}, with its figures as CSV beside it.")
+
+
+def _prepare_report(folder: Path, files: tuple[str, ...]) -> None:
+    """Find out before the long work, not after it, what stands in a report's way."""
+    if folder.is_file():
+        raise InputError(f"{folder} is a file, and --report takes a folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in files:
+        check_output(folder / name)
+    try:
+        require_extra("plots", "matplotlib")
+    except ComoError as error:
+        say(error, prefix="The page will have no curves. ")
 
 
 def _show_summary(summary: dict[str, Any], metrics: list[str]) -> None:
+    from comosearch.eval.metrics import metric_title
+
     size = f"{counted(summary['images'], 'image')}, {summary['queries']:,} as queries"
     show(f"{summary['set']}, {summary['preset']} preset: {size}")
-    rows = [
-        (_METRIC_NAMES.get(name, name.replace("_", " ").capitalize()), f"{summary[name]:.4f}")
-        for name in metrics
-    ]
+    rows = [(metric_title(name), f"{summary[name]:.4f}") for name in metrics]
     table(("Metric", "Mean"), rows, text_column=0)
+
+
+def _show_comparison(comparison: "Comparison") -> None:
+    show("")
+    show(f"{comparison.title}. {comparison.note}")
+    rows = []
+    for name, outcome, test, p_holm in comparison.rows:
+        found = outcome.means["map"]
+        versus = (f"{test.mean:+.4f}", f"{p_holm:.2g}") if test else ("reference", "")
+        rows.append((name, f"{found.mean:.4f}", found.interval(), *versus))
+    if rows:
+        table(("", "MAP", "95% interval", "Difference", "p (Holm)"), rows, text_column=0)

@@ -1,5 +1,99 @@
 """`como tune`."""
 
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from comosearch.cli.evaluation import GroundTruth, SetKind
+from comosearch.cli.options import AsJson, Seed
+from comosearch.cli.output import check_output, emit, progress_bar, say, show, table
+from comosearch.errors import ComoError, require_extra
+
 app = typer.Typer()
+
+Fitness = StrEnum("Fitness", "map paper")
+Encoding = StrEnum("Encoding", "balanced log raw")
+
+
+@app.command()
+def tune(
+    folder: Annotated[Path, typer.Argument(help="Any set that `como eval` reads.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the parameters.")],
+    kind: Annotated[
+        SetKind | None, typer.Option(help="The set's layout, if its names leave a doubt.")
+    ] = None,
+    ground_truth: GroundTruth = None,
+    fitness: Annotated[
+        Fitness, typer.Option(help="The real descriptor's MAP, or the paper's algorithm and proxy.")
+    ] = Fitness["map"],
+    encoding: Annotated[
+        Encoding | None,
+        typer.Option(help="What the genes are: balanced, or raw with the paper's fitness."),
+    ] = None,
+    generations: Annotated[int, typer.Option(min=0, help="The most generations.")] = 100,
+    patience: Annotated[
+        int, typer.Option(min=1, help="Stop after this many generations without a gain.")
+    ] = 20,
+    plot: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Fitness by generation, if not beside the parameters."),
+    ] = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Tune CoMo's texture classes on half of a set, and measure them on the other half.
+
+    If it is interrupted, the same command goes on from where it stopped.
+    """
+    from comosearch import tuning
+    from comosearch.eval import load_dataset
+    from comosearch.eval.charts import CHART_FORMATS
+
+    check_output(out)
+    if plot:
+        if plot.suffix[1:].lower() not in CHART_FORMATS or plot.resolve() == out.resolve():
+            raise typer.BadParameter("--plot takes a file of its own: .svg, .png or .pdf.")
+        require_extra("plots", "matplotlib")
+    plot = plot or out.with_name(f"{out.stem}.fitness.svg")
+    check_output(plot)
+    checkpoint = out.with_name(f"{out.name}.checkpoint").expanduser()
+    dataset = load_dataset(kind and kind.value, folder, ground_truth)
+    if checkpoint.exists():
+        say(f"Resuming from {checkpoint}.")
+    with progress_bar() as progress:
+        result = tuning.tune(
+            dataset,
+            fitness=fitness.value,
+            encoding=encoding and encoding.value,
+            generations=generations,
+            patience=patience,
+            seed=seed,
+            checkpoint=checkpoint,
+            progress=progress,
+        )
+    result.save(out)
+    checkpoint.unlink()
+    written = {"path": out}
+    try:
+        tuning.save_plot(result, plot)
+        written["plot"] = plot
+    except (ComoError, OSError) as error:
+        say(error, prefix="There is no plot. ")
+    for problem in result.skipped:
+        say(f"Skipped {problem.path}: {problem.reason}")
+
+    if as_json:
+        emit(result.summary() | {k: str(v.expanduser().resolve()) for k, v in written.items()})
+        say(result.verdict)
+        return
+    show(
+        "{set}: tuned on {seen_images:,} images for {generations:,} generations, and measured on "
+        "{held_out_queries:,} held-out queries.".format(**result.facts)
+    )
+    figures = {"Before (published)": result.before, "After (tuned)": result.after}
+    rows = [(name, f"{found.mean:.4f}", found.interval()) for name, found in figures.items()]
+    table(("Global CoMo", "MAP", "95% interval"), rows, text_column=0)
+    show(result.verdict)
+    show(f"Wrote {' and '.join(map(str, written.values()))}.")

@@ -22,7 +22,9 @@ _SHAPES = {
     "texture_thresholds": (CLASSES,),
     "min_entropy_bits": (),
     "quantisation_levels": (CLASSES, LEVELS),
+    "moment_weights": (HU_MOMENTS,),
 }
+_OPTIONAL = {"moment_weights"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +39,13 @@ class Parameters:
     """Blocks whose grey values have less entropy are dropped."""
     quantisation_levels: np.ndarray
     """(6, 8): the ascending bin values that each class's codes 0 to 7 stand for."""
+    moment_weights: np.ndarray | None = None
+    """(7,), and not in the published method. If given, the centres are in, and distances are
+    taken between, Hu invariants that are balanced (see `texture.balance`) and then weighted."""
 
     def __post_init__(self) -> None:
-        for name, shape in _SHAPES.items():
-            values = _numbers(name, getattr(self, name), shape)
+        for name in self._keys():
+            values = _numbers(name, getattr(self, name), shape := _SHAPES[name])
             object.__setattr__(self, name, values if shape else float(values))
         if (np.diff(self.quantisation_levels) < 0).any():
             raise InputError("each row of quantisation_levels must be in ascending order")
@@ -48,6 +53,9 @@ class Parameters:
             raise InputError(
                 "texture_thresholds must not be negative, and min_entropy_bits lies from 0 to 8"
             )
+
+    def _keys(self) -> list[str]:
+        return [key for key in _SHAPES if key not in _OPTIONAL or getattr(self, key) is not None]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Parameters) and self.to_dict() == other.to_dict()
@@ -65,13 +73,13 @@ class Parameters:
             raise InputError(f"expected an object with the keys {', '.join(_SHAPES)}")
         if unknown := values.keys() - _SHAPES.keys() - {"note"}:
             raise InputError(f"unknown key {min(unknown)!r}; the keys are {', '.join(_SHAPES)}")
-        if missing := _SHAPES.keys() - values.keys():
+        if missing := _SHAPES.keys() - _OPTIONAL - values.keys():
             raise InputError(f"{min(missing)} is missing")
-        return cls(**{name: values[name] for name in _SHAPES})
+        return cls(**{name: values[name] for name in _SHAPES.keys() & values.keys()})
 
     def to_dict(self) -> dict[str, Any]:
         """Plain lists and numbers, ready for JSON."""
-        return {name: np.asarray(getattr(self, name)).tolist() for name in _SHAPES}
+        return {name: np.asarray(getattr(self, name)).tolist() for name in self._keys()}
 
     @classmethod
     def load(cls, path: PathLike) -> "Parameters":

@@ -14,13 +14,20 @@ from comosearch._jit import aligned_zeros, intrinsic, kernel
 from comosearch.como.blocks import drop_flat_blocks, mean_colours, raw_moments
 from comosearch.como.colour import memberships
 from comosearch.como.parameters import BINS, CLASSES, COLOURS, HU_MOMENTS, Parameters
-from comosearch.como.texture import RUN, hu_invariants, texture_classes
+from comosearch.como.texture import (
+    RUN,
+    balance,
+    hu_invariants,
+    texture_classes,
+    texture_constants,
+    weigh,
+)
 
 CELL = 4
 """Box corners lie on multiples of this many blocks."""
 
 _LANES = 8  # The six classes of a colour, padded to fill a vector register.
-_CELL_SIZE = COLOURS * _LANES
+CELL_SIZE = COLOURS * _LANES
 
 
 def box_histograms(
@@ -36,20 +43,25 @@ def box_histograms(
     """
     block_width, block_height, box_columns, box_rows = grid
     columns, rows = corners.max(axis=0) * CELL + (box_columns, box_rows)
-    sums = np.zeros((len(corners), _CELL_SIZE), np.int64)
+    sums = np.zeros((len(corners), CELL_SIZE), np.int64)
     _sweep(
         rgb.reshape(len(rgb), -1),
         grey,
         (block_width, block_height, int(columns), int(rows)),
         (box_columns, box_rows),
         np.ascontiguousarray(corners, dtype=np.int64),
-        (parameters.texture_centres, parameters.texture_thresholds, parameters.min_entropy_bits),
-        aligned_zeros((-(-columns // CELL), _CELL_SIZE), np.int64),
+        (*texture_constants(parameters), parameters.min_entropy_bits),
+        aligned_zeros((-(-columns // CELL), CELL_SIZE), np.int64),
         (np.empty((4, RUN * block_width)), np.empty((10 + HU_MOMENTS) * RUN)),
         tuple(np.empty(rows * RUN, np.int32) for rows in (3 * block_width, 3, 11)),
         (np.zeros(256 + RUN * block_width, np.int64), np.empty(RUN, np.uint8)),
         sums,
     )
+    return as_bins(sums)
+
+
+def as_bins(sums: np.ndarray) -> np.ndarray:
+    """From sums in the layout of cells, (n, CELL_SIZE), to histograms (n, 144)."""
     by_class = sums.reshape(-1, COLOURS, _LANES)[..., :CLASSES].transpose(0, 2, 1)
     return by_class.astype(np.float64, order="C").reshape(-1, BINS)
 
@@ -61,7 +73,7 @@ def _sweep(
     grid: tuple[int, int, int, int],
     box: tuple[int, int],
     corners: np.ndarray,
-    constants: tuple[np.ndarray, np.ndarray, float],
+    constants: tuple[np.ndarray, np.ndarray, np.ndarray, float],
     cells: np.ndarray,
     moment_scratch: tuple[np.ndarray, np.ndarray],
     colour_scratch: tuple[np.ndarray, ...],
@@ -69,7 +81,7 @@ def _sweep(
     sums: np.ndarray,
 ) -> None:
     width, height, columns, row_count = grid
-    centres, thresholds, min_bits = constants
+    weights, centres, thresholds, min_bits = constants
     grey_columns, moments = moment_scratch
     hu = moments[-HU_MOMENTS * RUN :]
     colour_columns, means, colours = colour_scratch
@@ -83,23 +95,27 @@ def _sweep(
             left, count = first * width, min(RUN, columns - first)
             raw_moments(grey, left, top, width, height, count, grey_columns, moments)
             hu_invariants(moments, count, hu)
+            if len(weights):
+                balance(hu, count)
+                weigh(hu, count, weights, hu)
             texture_classes(hu, count, centres, thresholds, classes)
             drop_flat_blocks(
                 grey, left, top, width, height, count, min_bits, entropy_scratch, classes
             )
             mean_colours(rows, left, top, width, height, count, colour_columns, means)
             memberships(means, count, colours)
-            _add_blocks(colours, classes, first, count, cells)
+            add_blocks(colours, classes, first, count, cells)
         if (row + 1 - box[1]) % CELL == 0:
             _add_edges(cells, corners, row + 1 - box[1], box_cells, 1, sums)
 
 
 @kernel
-def _add_blocks(
+def add_blocks(
     colours: np.ndarray, classes: np.ndarray, first: int, count: int, cells: np.ndarray
 ) -> None:
+    """Add a run of blocks, from column `first` on, to the totals of the `cells` they lie in."""
     for i in range(count):
-        cell = ((first + i) // CELL) * _CELL_SIZE
+        cell = ((first + i) // CELL) * CELL_SIZE
         hue = cell + colours[9 * RUN + i] * _LANES
         next_hue = cell + colours[10 * RUN + i] * _LANES
         lanes = classes[i]
@@ -117,7 +133,7 @@ def _add_edges(
     for box in range(len(corners)):
         if corners[box, 1] * CELL == top:
             for cell in range(corners[box, 0], corners[box, 0] + box_cells):
-                for index in range(_CELL_SIZE):
+                for index in range(CELL_SIZE):
                     sums[box, index] += sign * cells[cell, index]
 
 

@@ -3,10 +3,12 @@
 import numpy as np
 
 from comosearch._jit import kernel
-from comosearch.como.parameters import CLASSES, HU_MOMENTS
+from comosearch.como.parameters import CLASSES, HU_MOMENTS, Parameters
 
 RUN = 64
 """Blocks are handled in runs. With arrays of a fixed pitch, the loops become vector code."""
+
+_NO_SPREAD = 1e-9  # A φ1 this small is the rounding error of a block with one lit pixel.
 
 
 @kernel
@@ -37,6 +39,49 @@ def hu_invariants(moments: np.ndarray, count: int, hu: np.ndarray) -> None:
         hu[4 * RUN + i] = r * u + s * v
         hu[5 * RUN + i] = (n20 - n02) * (p * p - q * q) + 4 * n11 * p * q
         hu[6 * RUN + i] = s * u - r * v
+
+
+@kernel
+def balance(hu: np.ndarray, count: int) -> None:
+    """Bring `hu`, flat (7, RUN), to where all seven invariants count.
+
+    Raw, φ1 is about 1 / (6 × mean grey) and the rest are far too small to move a distance. Each
+    of those is divided by the power of φ1 that cancels a change of exposure. Then a signed eighth
+    root evens out all seven as a logarithm would, but in vector instructions, and keeping zero.
+    """
+    count = min(count, RUN)
+    for i in range(count):
+        inverse = 1 / hu[i] if hu[i] > _NO_SPREAD else 0.0
+        square = inverse * inverse
+        cube = square * inverse
+        hu[RUN + i] *= square
+        hu[2 * RUN + i] *= cube
+        hu[3 * RUN + i] *= cube
+        hu[4 * RUN + i] *= cube * cube
+        hu[5 * RUN + i] *= square * square
+        hu[6 * RUN + i] *= cube * cube
+    for moment in range(HU_MOMENTS):
+        values = hu[moment * RUN :]
+        for i in range(count):
+            root = np.sqrt(np.sqrt(np.sqrt(np.float32(abs(values[i])))))
+            values[i] = root if values[i] >= 0 else -root
+
+
+@kernel
+def weigh(hu: np.ndarray, count: int, weights: np.ndarray, weighted: np.ndarray) -> None:
+    """Fill `weighted`, which may be `hu` itself, with each invariant times its weight."""
+    for moment in range(HU_MOMENTS):
+        values, products = hu[moment * RUN :], weighted[moment * RUN :]
+        for i in range(min(count, RUN)):
+            products[i] = weights[moment] * values[i]
+
+
+def texture_constants(parameters: Parameters) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For the kernels: the weights, or none; the centres, weighted likewise; the thresholds."""
+    weights, centres = parameters.moment_weights, parameters.texture_centres
+    if weights is None:
+        return np.empty(0), centres.copy(), parameters.texture_thresholds
+    return weights.copy(), centres * weights, parameters.texture_thresholds
 
 
 @kernel

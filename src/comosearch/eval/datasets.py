@@ -1,11 +1,15 @@
 """Benchmark sets: which images are queries, and which images match each."""
 
 import json
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+
+import numpy as np
 
 from comosearch._files import PathLike
 from comosearch.errors import InputError
@@ -28,6 +32,25 @@ class Dataset:
     unused: dict[str, int] = field(default_factory=dict)
     """How many queries cannot be used, by reason."""
 
+    @cached_property
+    def names(self) -> list[str]:
+        """The images' paths from the set's folder."""
+        return [os.path.relpath(path, self.folder) for path in self.images]
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """A number for each image, which it shares with all that a chain of matches leads to."""
+        groups = np.arange(len(self.images))
+        for query, found in self.matches.items():
+            if len(joined := np.unique(groups[[query, *found]])) > 1:
+                groups[np.isin(groups, joined)] = joined[0]
+        return groups
+
+    @property
+    def query_groups(self) -> np.ndarray:
+        """Each query's group, in the order of `matches`."""
+        return self.groups[list(self.matches)]
+
     def without(self, unreadable: Collection[str]) -> "Dataset":
         """The same set, had these files been missing."""
         known = [None if path in unreadable else path for path in self.images]
@@ -36,17 +59,45 @@ class Dataset:
         return _assemble(self.kind, self.folder, images, judgements, self.unused)
 
 
-def load_dataset(kind: str, folder: PathLike, ground_truth: PathLike | None = None) -> Dataset:
-    """Read a whole set or a part of one. `ground_truth` is UCID's file, if it lies elsewhere."""
-    if kind not in LAYOUTS:
+def load_dataset(
+    kind: str | None, folder: PathLike, ground_truth: PathLike | None = None
+) -> Dataset:
+    """Read a whole set or a part of one. `ground_truth` is UCID's file, if it lies elsewhere.
+
+    With None for `kind`, the names of the files must leave no doubt about it.
+    """
+    if kind not in (None, *LAYOUTS):
         raise InputError(f"The kind of set must be one of {', '.join(LAYOUTS)}, not {kind!r}.")
-    if ground_truth is not None and kind != "ucid":
+    if ground_truth is not None and kind not in (None, "ucid"):
         raise InputError("Only ucid has a ground truth file; the others go by their file names.")
     images, root = find_images(folder), canonical(folder)
     if not images:
         raise InputError(f"There are no pictures in {root}.")
+    kind = kind or ("ucid" if ground_truth else _kind_of(images, Path(root)))
     judgements = LAYOUTS[kind](images, Path(ground_truth or root))
     return _assemble(kind, root, images, judgements, {})
+
+
+def _kind_of(images: list[str], root: Path) -> str:
+    stems = [Path(path).stem.lower() for path in images]
+    if _ucid_truth_files(root):
+        return "ucid"
+    present = set(images)
+    if sum(not present.isdisjoint(find_images(folder)) for folder in _subfolders(root)) > 1:
+        return "folders"
+    for kind, pattern in {
+        "ucid": r"ucid\d+",
+        "ukbench": r"ukbench\d+",
+        "holidays": r"1\d{5}",
+    }.items():
+        if sum(bool(re.fullmatch(pattern, stem)) for stem in stems) > len(stems) / 2:
+            return kind
+    if "0" in stems:  # UCID's plain numbers start at 1.
+        return "wang"
+    raise InputError(
+        f"The names in {root} do not say which images match. Put each group of matches in a "
+        f"subfolder, or give the kind of set with --kind: {', '.join(LAYOUTS)}."
+    )
 
 
 def _assemble(
@@ -110,14 +161,17 @@ def _holidays(images: list[str], _: Path) -> Judgements:
 def _folders(images: list[str], root: Path) -> Judgements:
     # Each subfolder is walked by itself, because its files may be links to anywhere.
     present = set(images)
-    subfolders = sorted(path for path in root.iterdir() if path.is_dir()) if root.is_dir() else []
     return _grouped(
         (folder, path)
-        for folder in subfolders
-        if not is_within(str(root), canonical(folder))
+        for folder in _subfolders(root)
         for path in find_images(folder)
         if path in present
     )
+
+
+def _subfolders(root: Path) -> list[Path]:
+    folders = sorted(path for path in root.glob("[!.]*") if path.is_dir())
+    return [folder for folder in folders if not is_within(str(root), canonical(folder))]
 
 
 _UCID_NAME = r"(?:ucid)?(\d+)"
@@ -126,11 +180,7 @@ _UCID_NAME = r"(?:ucid)?(\d+)"
 def _ucid(images: list[str], place: Path) -> Judgements:
     files = _numbered(images, _UCID_NAME, "ucid00001.tif or 1.tif")
     if place.is_dir():
-        candidates = [
-            p
-            for p in place.rglob("[!.]*")
-            if re.search(r"ground.?truth", p.name, re.I) and p.is_file()
-        ]
+        candidates = _ucid_truth_files(place)
         if len(candidates) != 1:
             raise InputError(
                 f"Expected one ucid.v2.groundtruth.txt in {place}, and found {len(candidates)}. "
@@ -139,6 +189,11 @@ def _ucid(images: list[str], place: Path) -> Judgements:
         [place] = candidates
     truth = _read_ucid_truth(place.expanduser())
     return ((files.get(query), [files.get(n) for n in truth[query]]) for query in truth)
+
+
+def _ucid_truth_files(folder: Path) -> list[Path]:
+    named = (path for path in folder.rglob("[!.]*") if re.search(r"ground.?truth", path.name, re.I))
+    return [path for path in named if path.is_file()]
 
 
 def _read_ucid_truth(file: Path) -> dict[int, set[int]]:

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 from functools import cached_property
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import quote
 
 import numpy as np
@@ -13,20 +13,11 @@ from comosearch._files import PathLike, replacing
 from comosearch._work import Progress, map_threads, no_progress, tracked
 from comosearch.eval import metrics
 from comosearch.eval.datasets import Dataset
+from comosearch.eval.ranking import DEPTH, Ranking
 from comosearch.index import Index, Problem
 from comosearch.model import Model
 
-DEPTH = 1000
-"""How far down a ranking is read, as at TREC."""
 PRECISION_RANKS = (1, 5, 10, 20)
-
-
-class Ranking(NamedTuple):
-    """One query's hits, best first, without the query."""
-
-    images: np.ndarray
-    """Positions in the set's `images`."""
-    scores: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -55,6 +46,14 @@ class Evaluation:
             rows.append(row | {"lire_map": metrics.lire_average_precision(relevant, matches)})
         return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
+    def precision_by_recall(self) -> np.ndarray:
+        """The mean interpolated precision at each of `metrics.RECALLS`."""
+        curves = [
+            metrics.interpolated_precisions(self.relevant(query), len(self.dataset.matches[query]))
+            for query in self.rankings
+        ]
+        return np.mean(curves, axis=0)
+
     def summary(self) -> dict[str, Any]:
         """The mean of each metric, with what was measured."""
         return {
@@ -70,8 +69,7 @@ class Evaluation:
 
     def write_trec(self, run: PathLike) -> None:
         """Write a TREC run file, and the ground truth beside it with `.qrels` added to its name."""
-        paths = (os.path.relpath(path, self.dataset.folder) for path in self.dataset.images)
-        names = [quote(os.fsencode(path)) for path in paths]
+        names = [quote(os.fsencode(name)) for name in self.dataset.names]
         with replacing(run) as file, replacing(f"{os.fspath(run)}.qrels") as qrels:
             for query, (images, scores) in self.rankings.items():
                 # trec_eval sorts by score in single precision, so ties are eased apart.

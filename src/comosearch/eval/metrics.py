@@ -5,6 +5,9 @@
 
 import numpy as np
 
+RECALLS = np.arange(11) / 10
+"""Where precision-recall curves are read, as at TREC."""
+
 
 def average_precision(relevant: np.ndarray, matches: int) -> float:
     """The mean, over all `matches`, of the precision at each one's rank; 0 for one not listed."""
@@ -20,6 +23,19 @@ def lire_average_precision(relevant: np.ndarray, matches: int) -> float:
 def precision_at(relevant: np.ndarray, k: int) -> float:
     """The share of the first `k` ranks that hold a match."""
     return np.count_nonzero(relevant[:k]) / k
+
+
+def interpolated_precisions(relevant: np.ndarray, matches: int) -> np.ndarray:
+    """For each of `RECALLS`, the best precision at any rank that has at least that recall."""
+    ranks = np.flatnonzero(relevant) + 1
+    found = np.arange(1, len(ranks) + 1)
+    return np.where(found / matches >= RECALLS[:, None], found / ranks, 0).max(axis=1, initial=0)
+
+
+def metric_title(name: str) -> str:
+    """What tables call the metric that JSON and CSV call `name`."""
+    titles = {"map": "MAP", "ns_score": "N-S score", "lire_map": "LIRE's MAP (query counted)"}
+    return titles.get(name, name.replace("_", " ").capitalize())
 
 
 def ns_score(relevant: np.ndarray) -> float:

@@ -1,0 +1,192 @@
+"""Comparing configurations on the same queries, with intervals and paired tests."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from comosearch import training
+from comosearch._work import Progress, no_progress
+from comosearch.bovw.weighting import WEIGHTINGS
+from comosearch.como import Parameters
+from comosearch.errors import InputError
+from comosearch.eval.configurations import PAPER_WORDS, Configurations
+from comosearch.eval.evaluation import Evaluation, evaluate
+from comosearch.eval.ranking import DEPTH
+from comosearch.eval.statistics import Difference, Estimate, difference, estimates, holm
+from comosearch.model import Model
+from comosearch.presets import preset_settings
+
+COMPARISONS = ("presets", "weightings", "codebooks", "parameters")
+CODEBOOK_SIZES = (32, 128, 512, 2048)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One model's figures, without the bulk of its rankings."""
+
+    model: str
+    """Its digest."""
+    by_query: dict[str, np.ndarray]
+    means: dict[str, Estimate]
+    precision_by_recall: np.ndarray
+
+    @classmethod
+    def of(cls, result: Evaluation, seed: int = 0) -> "Outcome":
+        """Summarise an evaluation. `seed` is the bootstrap's."""
+        values = np.array(list(result.by_query.values()))
+        means = estimates(values, result.dataset.query_groups, seed)
+        named = dict(zip(result.by_query, means, strict=True))
+        return cls(result.model.digest, result.by_query, named, result.precision_by_recall())
+
+
+class Row(NamedTuple):
+    """A configuration, and how its MAP differs from the reference's, unless it is that one."""
+
+    name: str
+    outcome: Outcome
+    difference: Difference | None = None
+    p_holm: float | None = None
+    """The p-value, adjusted for the number of tests in its table."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A table of configurations. With no rows, `note` says why it could not be made."""
+
+    name: str
+    title: str
+    note: str
+    rows: list[Row] = field(default_factory=list)
+
+
+def compare(
+    result: Evaluation,
+    comparisons: Collection[str] = COMPARISONS,
+    *,
+    tuned: Parameters | None = None,
+    train: bool = False,
+    depth: int = DEPTH,
+    seed: int = 0,
+    progress: Progress = no_progress,
+) -> list[Comparison]:
+    """Evaluate other configurations on the images and queries of `result`.
+
+    `tuned` parameters, by default those of its model, are compared with the published ones. `train`
+    says that its model was learned on the set; the presets then are too, as the other tables'
+    codebooks always are.
+    """
+    if unknown := set(comparisons) - set(COMPARISONS):
+        raise InputError(f"The comparisons are {', '.join(COMPARISONS)}, not {min(unknown)!r}.")
+    if not comparisons:
+        return []
+    recipe = preset_settings("default")["channels"]
+    is_default = tuned is None and result.model.settings["channels"] == recipe
+    default = result.model if is_default and result.model.preset == "default" else None
+    published, tuned = Parameters.published(), tuned or result.model.parameters
+    needed = (
+        [published, tuned] if "parameters" in comparisons and tuned != published else [published]
+    )
+    made = Configurations(result.dataset, needed, depth, seed, progress)
+    if train:
+        made.adopt(result.model)
+    bench = _Bench(result, made, depth, seed, progress)
+    tables = {
+        "presets": lambda: [bench.learned_presets(default) if train else bench.shipped_presets()],
+        "weightings": lambda: [bench.weightings()],
+        "codebooks": lambda: [bench.codebooks()],
+        "parameters": lambda: bench.parameters(tuned),
+    }
+    return [table for name in COMPARISONS if name in comparisons for table in tables[name]()]
+
+
+class _Bench:
+    """Makes the tables. A model that is in several of them is evaluated once."""
+
+    def __init__(
+        self, result: Evaluation, made: Configurations, depth: int, seed: int, progress: Progress
+    ) -> None:
+        self._dataset, self._made = result.dataset, made
+        self._depth, self._seed, self._progress = depth, seed, progress
+        self._published = Parameters.published()
+        self._outcomes = {result.model.digest: Outcome.of(result, seed)}
+        self._can_learn = made.can_learn(PAPER_WORDS["words"])
+
+    def shipped_presets(self) -> Comparison:
+        return self._presets(Model.shipped("paper"), Model.shipped(), "The shipped models.")
+
+    def learned_presets(self, default: Model | None) -> Comparison:
+        if not self._can_learn:
+            return self.shipped_presets()
+        images, paper = self._dataset.images, self._made.words_model(self._published)
+        try:
+            default = default or training.train(images, seed=self._seed, progress=self._progress)
+        except InputError:  # It may need more images than the paper preset does.
+            return self.shipped_presets()
+        return self._presets(paper, default, "Vocabularies learned on this set.")
+
+    def _presets(self, paper: Model, default: Model, note: str) -> Comparison:
+        whole = self._made.global_model(self._published)
+        models = {"global": whole, "paper": paper, "default": default}
+        return self._table("presets", "Global CoMo and the presets", note, models, "paper")
+
+    def weightings(self) -> Comparison:
+        title = "The eight SMART weightings"
+        if not self._can_learn:
+            return _too_small("weightings", title)
+        models = {w: self._made.words_model(self._published, weighting=w) for w in WEIGHTINGS}
+        note = f"One codebook of {PAPER_WORDS['words']} CoMo words, learned on this set."
+        return self._table("weightings", title, note, models, PAPER_WORDS["weighting"])
+
+    def codebooks(self) -> Comparison:
+        models = {
+            f"{size} words": self._made.words_model(self._published, words=size)
+            for size in filter(self._made.can_learn, CODEBOOK_SIZES)
+        }
+        note = f"CoMo words learned on this set, weighted {PAPER_WORDS['weighting']}."
+        if len(models) < len(CODEBOOK_SIZES):
+            note += " The set has too few images for larger codebooks."
+        return self._table("codebooks", "Codebook sizes", note, models, list(models)[-1])
+
+    def parameters(self, tuned: Parameters) -> list[Comparison]:
+        title = "Tuned against published parameters"
+        if tuned == self._published:
+            return [Comparison("parameters", title, "Not compared: give --parameters FILE.")]
+        both = {"published": self._published, "tuned": tuned}
+        note = "If they were tuned on this set, these queries include the ones tuned on."
+        models = {name: self._made.global_model(one) for name, one in both.items()}
+        whole = self._table("parameters_global", f"{title}: global CoMo", note, models, "published")
+        name, title = "parameters_words", f"{title}: CoMo words"
+        if not self._can_learn:
+            return [whole, _too_small(name, title)]
+        models = {name: self._made.words_model(one) for name, one in both.items()}
+        note = f"The paper preset, with each codebook learned on this set. {note}"
+        return [whole, self._table(name, title, note, models, "published")]
+
+    def _table(
+        self, name: str, title: str, note: str, models: dict[str, Model], reference: str
+    ) -> Comparison:
+        outcomes = {label: self._outcome(model) for label, model in models.items()}
+        base, groups = outcomes[reference].by_query["map"], self._dataset.query_groups
+        tests = {
+            label: difference(outcome.by_query["map"], base, groups, self._seed)
+            for label, outcome in outcomes.items()
+            if label != reference
+        }
+        adjusted = dict(zip(tests, holm([test.p for test in tests.values()]), strict=True))
+        rows = [Row(k, outcome, tests.get(k), adjusted.get(k)) for k, outcome in outcomes.items()]
+        return Comparison(name, title, note, rows)
+
+    def _outcome(self, model: Model) -> Outcome:
+        if model.digest not in self._outcomes:
+            if model.preset == "default":  # It has features of its own, which only an index holds.
+                result = evaluate(self._dataset, model, depth=self._depth, progress=self._progress)
+            else:
+                result = self._made.evaluate(model)
+            self._outcomes[model.digest] = Outcome.of(result, self._seed)
+        return self._outcomes[model.digest]
+
+
+def _too_small(name: str, title: str) -> Comparison:
+    return Comparison(name, title, "Not compared: the set has too few images for the codebook.")

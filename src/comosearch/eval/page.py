@@ -1,0 +1,158 @@
+"""The report's page: one HTML file with its pictures inside, and no scripts."""
+
+import html
+from base64 import b64encode
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import numpy as np
+
+from comosearch._text import counted, printable
+from comosearch.como import Parameters
+from comosearch.errors import ComoError, ImageError
+from comosearch.eval.charts import line_chart
+from comosearch.eval.comparison import Comparison, Outcome, Row
+from comosearch.eval.evaluation import Evaluation
+from comosearch.eval.metrics import RECALLS, metric_title
+from comosearch.eval.statistics import Estimate
+from comosearch.images import thumbnail
+from comosearch.model import Model
+
+_WORST_QUERIES = 10
+_HITS_SHOWN = 5
+_MISSED_SHOWN = 2
+_THUMBNAIL_SIDE = 200
+_COMPARED_METRICS = ("map", "ns_score", "precision_at_1")
+
+
+def render_page(
+    result: Evaluation, own: Outcome, comparisons: Sequence[Comparison], facts: dict[str, Any]
+) -> str:
+    """The page of an evaluation, whose figures are `own`."""
+    rows = (
+        _row(metric_title(name), f"{found.mean:.4f}", found.interval())
+        for name, found in own.means.items()
+    )
+    size = f"{counted(facts['images'], 'image')}, {facts['queries']:,} as queries"
+    return Template(Path(__file__).with_name("page.html").read_text("utf-8")).substitute(
+        title=_text(f"{facts['set']}, {facts['preset']} preset"),
+        size=f"{size}, in {counted(facts['groups'], 'group')}",
+        model=_text(_model(result.model)),
+        resamples=f"{facts['resamples']:,}",
+        metrics=_table(("Metric", "Mean", "95% interval"), rows),
+        curve=_curves([Row(result.model.preset, own)], ylim=(0, 1)),
+        comparisons="".join(map(_comparison, comparisons)),
+        worst="".join(_query(result, query) for query in _worst_queries(result)),
+        facts="".join(f"<dt>{k}</dt><dd>{_text(v)}</dd>" for k, v in _provenance(facts).items()),
+    )
+
+
+def _text(value: object) -> str:
+    return html.escape(printable(value))
+
+
+def _embedded(content: bytes, media_type: str, description: str) -> str:
+    source = f"data:{media_type};base64,{b64encode(content).decode()}"
+    return f'<img src="{source}" alt="{_text(description)}">'
+
+
+def _table(headings: Iterable[str], rows: Iterable[str]) -> str:
+    head = "".join(f'<th scope="col">{_text(heading)}</th>' for heading in headings)
+    body = "".join(rows)
+    return f'<div class="table"><table><thead><tr>{head}</thead><tbody>{body}</table></div>'
+
+
+def _row(name: str, *cells: str) -> str:
+    return f'<tr><th scope="row">{_text(name)}</th>{"".join(f"<td>{c}</td>" for c in cells)}</tr>'
+
+
+def _figure(found: Estimate, style: str = ".3f") -> str:
+    return f"{found.mean:{style}}<small>{found.interval(style)}</small>"
+
+
+def _curves(rows: Sequence[Row], **limits: Any) -> str:
+    lines = {row.name: row.outcome.precision_by_recall for row in rows}
+    try:
+        chart = line_chart(
+            RECALLS, lines, xlabel="Recall", ylabel="Interpolated precision", **limits
+        )
+    except ComoError as error:
+        return f'<p class="note">There are no curves. {_text(error)}</p>'
+    return _embedded(chart, "image/svg+xml", f"Precision by recall: {', '.join(lines)}")
+
+
+def _comparison(table: Comparison) -> str:
+    start = f'<h2>{_text(table.title)}</h2><p class="note">{_text(table.note)}</p>'
+    if not table.rows:
+        return start
+    metrics = [name for name in _COMPARED_METRICS if name in table.rows[0].outcome.means]
+    rows = (
+        _row(
+            name,
+            *(_figure(outcome.means[metric]) for metric in metrics),
+            _figure(test, "+.3f") if test else "reference",
+            f"{test.p:.2g}<small>Holm {p_holm:.2g}</small>" if test else "",
+        )
+        for name, outcome, test, p_holm in table.rows
+    )
+    figures = _table(("", *map(metric_title, metrics), "MAP difference", "p"), rows)
+    return f'{start}<div class="pair">{figures}{_curves(table.rows)}</div>'
+
+
+def _worst_queries(result: Evaluation) -> list[int]:
+    """The worst query of each of the worst groups, since a group's queries tend to fail alike."""
+    queries = list(result.rankings)
+    worst: dict[int, int] = {}
+    for place in np.argsort(result.by_query["map"], kind="stable"):
+        worst.setdefault(result.dataset.groups[queries[place]], queries[place])
+    return list(worst.values())[:_WORST_QUERIES]
+
+
+def _query(result: Evaluation, query: int) -> str:
+    dataset, hits = result.dataset, result.rankings[query].images.tolist()
+    matches, ranks = dataset.matches[query], {image: at for at, image in enumerate(hits, 1)}
+
+    def picture(image: int, kind: str, caption: str) -> str:
+        name = dataset.names[image]
+        try:
+            shown = _embedded(thumbnail(dataset.images[image], _THUMBNAIL_SIDE), "image/jpeg", name)
+        except ImageError as error:
+            shown = _text(error.reason)
+        caption = f"<figcaption><b>{caption}</b>{_text(name)}</figcaption>"
+        return f'<figure class="{kind}">{shown}{caption}</figure>'
+
+    precision = result.by_query["map"][list(result.rankings).index(query)]
+    figures = [picture(query, "query", f"Query, AP {precision:.3f}")]
+    for image in hits[:_HITS_SHOWN]:
+        kind = "match" if image in matches else "wrong"
+        figures.append(picture(image, kind, f"{ranks[image]}. {kind.capitalize()}"))
+    missed = sorted(matches - set(hits[:_HITS_SHOWN]), key=lambda i: (ranks.get(i, np.inf), i))
+    for image in missed[:_MISSED_SHOWN]:
+        place = f"at {ranks[image]:,}" if image in ranks else "not listed"
+        figures.append(picture(image, "missed", f"Match, {place}"))
+    return f'<div class="hits">{"".join(figures)}</div>'
+
+
+def _model(model: Model) -> str:
+    is_published = model.parameters == Parameters.published()
+    parts = [f"CoMo's parameters are {'the' if is_published else 'not the'} published ones"]
+    if words := model.settings["channels"].get("words"):
+        parts.append("there are {words} words, weighted {weighting}".format(**words))
+    if images := model.settings.get("images"):
+        parts.append(f"the model was learned from {counted(images, 'image')}")
+    return "; ".join(parts)
+
+
+def _provenance(facts: dict[str, Any]) -> dict[str, object]:
+    unused = (f"{count:,} because {reason}" for reason, count in facts["unused_queries"].items())
+    return {
+        "Version": f"como-search {facts['version']}",
+        "Model": f"{facts['model']}, {facts['preset']} preset",
+        "Seed": facts["seed"],
+        "Images": f"{facts['images']:,}, and {len(facts['skipped']):,} that could not be read",
+        "Queries not used": "; ".join(unused) or "none",
+        "Ranks read": f"{facts['depth']:,}",
+        "Libraries": ", ".join(f"{name} {number}" for name, number in facts["libraries"].items()),
+    }

@@ -1,0 +1,75 @@
+"""Running generations until the best stops improving, with a checkpoint after each."""
+
+import json
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+from comosearch._files import replacing
+from comosearch._work import Progress
+from comosearch.errors import InputError
+from comosearch.tuning.genetic import Evolution, Generation
+
+
+class Search(NamedTuple):
+    """A search so far."""
+
+    generation: Generation
+    best: list[float]
+    """The best fitness in each generation, from generation 0."""
+    mean: list[float]
+
+    def followed_by(self, generation: Generation) -> "Search":
+        """The search, one generation on."""
+        fitnesses = generation.fitnesses
+        return Search(generation, [*self.best, fitnesses[0]], [*self.mean, fmean(fitnesses)])
+
+    def is_over(self, generations: int, patience: int) -> bool:
+        """Whether it has had its `generations`, or `patience` of them without a gain."""
+        stalled = len(self.best) > patience and self.best[-1] <= self.best[-1 - patience]
+        return stalled or len(self.best) > generations
+
+
+class Checkpoint(NamedTuple):
+    """A JSON file that holds an unfinished search."""
+
+    path: Path
+    run: str
+    """A digest of the images and options. Only the same run can go on from the file."""
+
+    def load(self) -> Search | None:
+        """The saved search, if there is one."""
+        if not self.path.exists():
+            return None
+        try:
+            saved = json.loads(self.path.read_bytes())
+            if saved["run"] == self.run:
+                return Search(Generation(*saved["generation"]), saved["best"], saved["mean"])
+            fault = "is from a run with other images or options"
+        except (ValueError, KeyError, TypeError):
+            fault = "is not a checkpoint, or is damaged"
+        raise InputError(f"{self.path} {fault}. Delete it to start again, or name another output.")
+
+    def save(self, search: Search) -> None:
+        """Replace the file in one step, so that an interruption leaves it whole."""
+        with replacing(self.path) as file:
+            file.write(json.dumps({"run": self.run, **search._asdict()}).encode())
+
+
+def run_search(
+    evolution: Evolution,
+    resumed: Search | None,
+    generations: int,
+    patience: int,
+    checkpoint: Checkpoint | None,
+    progress: Progress,
+) -> Search:
+    """Start a search, or go on with one, and return it when it is over."""
+    search = resumed or Search(Generation([], []), [], []).followed_by(evolution.first())
+    while True:
+        if checkpoint:
+            checkpoint.save(search)
+        progress(f"Tuning, best MAP {search.best[-1]:.4f}", len(search.best) - 1, generations)
+        if search.is_over(generations, patience):
+            return search
+        search = search.followed_by(evolution.after(search.generation, len(search.best)))
