@@ -139,6 +139,12 @@ def test_parameters_saved_on_windows_are_read(tmp_path, encoding):
     assert Parameters.load(path) == PUBLISHED
 
 
+def test_a_file_that_is_not_json_is_called_so(tmp_path):
+    (path := tmp_path / "p.json").write_text("// mine\n{}")
+    with pytest.raises(ValueError, match=r"p\.json is not valid JSON.*line 1"):
+        Parameters.load(path)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -86,6 +86,8 @@ class Parameters:
         """Read a JSON parameters file."""
         try:
             return cls.from_dict(json.loads(Path(path).expanduser().read_bytes()))
+        except json.JSONDecodeError as error:
+            raise InputError(f"{path} is not valid JSON: {error}") from error
         except ValueError as error:
             raise InputError(f"{path} is not a CoMo parameters file: {error}") from error
 

@@ -210,6 +210,8 @@ def _read_ucid_truth(file: Path) -> dict[int, set[int]]:
                 f"{file}, line {number}: expected a query such as 'ucid00001.png:' or, below "
                 f"one, a match such as 'ucid00015.png'; found {line[:60]!r}."
             )
+    if not truth:
+        raise InputError(f"{file} names no query, such as 'ucid00001.png:'.")
     return truth
 
 
