@@ -1,0 +1,168 @@
+"""A trained model: giving keywords to a picture's regions, and its file."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from io import BytesIO
+from pathlib import Path
+
+import cv2
+import numpy as np
+import xxhash
+
+from comosearch._archive import read_archive, write_archive
+from comosearch._arrays import fitted
+from comosearch._files import PathLike, replacing
+from comosearch._work import Progress, no_progress
+from comosearch.annotate.choices import Classifier, Combination
+from comosearch.annotate.classifiers import Arrays
+from comosearch.annotate.examples import as_mask, sampled
+from comosearch.annotate.features import Measurements, measure
+from comosearch.annotate.growing import neighbour_pairs
+from comosearch.annotate.novelty import is_familiar
+from comosearch.annotate.predictor import Predictor, Recipe, probabilities
+from comosearch.annotate.regions import Regions
+from comosearch.annotate.views import View
+from comosearch.errors import InputError
+from comosearch.images import Source, load_picture
+from comosearch.index import Index, Label, TagReport
+
+FORMAT = 1
+
+_KIND = "annotator"
+_NEIGHBOURS_SAY = 0.3
+_LEAST_COVER = 0.02  # A keyword on less of a scene than this is more often wrong than right.
+
+
+@dataclass(frozen=True, eq=False)
+class Annotator:
+    """Gives keywords to pictures. Get one from `train` or `Annotator.load`."""
+
+    keywords: list[str]
+    view: View
+    predictor: Predictor
+    sharpness: float
+    novelty: Arrays
+
+    def annotate(
+        self, source: Source, regions: np.ndarray | None = None, *, min_confidence: float = 0
+    ) -> list[Label]:
+        """A picture's keywords, the most confident first, each with the outlines of its regions.
+
+        `regions` is a mask or label map to use in place of the model's own regions.
+        """
+        rgb = fitted(load_picture(source, self.view.side).rgb, self.view.side)
+        if regions is not None:
+            regions = sampled(regions, rgb.shape[:2])
+            regions = regions if self.view.subject == "regions" else as_mask(regions)
+            if not regions.any():
+                return []
+        painted, confidences = self.paint(rgb, regions)
+        labels = [
+            Label(self.keywords[number], round(confidence, 4), _outlines(painted == number + 1))
+            for number, confidence in confidences.items()
+            if confidence >= min_confidence
+        ]
+        return sorted(labels, key=lambda label: -label.confidence)
+
+    def paint(
+        self, rgb: np.ndarray, given: np.ndarray | None = None
+    ) -> tuple[np.ndarray, dict[int, float]]:
+        """At working size: each pixel's 1 + keyword, or 0; and the confidence of those found."""
+        regions = self.view.divide(rgb, given)
+        scores, familiar = self.judge(measure(regions, self.predictor.recipe.features))
+        grown = given is None and regions.count > 1
+        shares = probabilities(scores, self.sharpness)
+        if grown:
+            shares = _with_neighbours(shares, regions)
+        chosen = np.where(familiar, shares.argmax(axis=1), -1)
+        confidences = {}
+        for number in np.unique(chosen[familiar]).tolist():
+            areas = regions.areas * (chosen == number)
+            if grown and areas.sum() < _LEAST_COVER * regions.labels.size:
+                chosen[chosen == number] = -1
+            else:
+                confidences[number] = float(np.average(shares[:, number], weights=areas))
+        return np.append(0, chosen + 1)[regions.labels], confidences
+
+    def judge(self, measured: Measurements) -> tuple[np.ndarray, np.ndarray]:
+        """Each measured region's scores, and whether it is like anything in training."""
+        familiar = is_familiar(self.novelty, self.predictor.vectors(measured))
+        return self.predictor.scores(measured), familiar
+
+    def tag(
+        self, index: Index, *, min_confidence: float = 0, progress: Progress = no_progress
+    ) -> TagReport:
+        """Give keywords to the pictures of an index that this model has not yet seen."""
+        return index.tag(
+            f"{xxhash.xxh3_128_hexdigest(self._content)} {min_confidence:g}",
+            lambda rgb: self.annotate(rgb, min_confidence=min_confidence),
+            max_side=self.view.side,
+            progress=progress,
+        )
+
+    def save(self, path: PathLike) -> None:
+        """Write the model: settings and arrays, with no pickle."""
+        with replacing(path) as file:
+            file.write(self._content)
+
+    @cached_property
+    def _content(self) -> bytes:
+        parts = [self.novelty, *self.predictor.parts]
+        settings = {
+            "kind": _KIND,
+            "format": FORMAT,
+            "keywords": self.keywords,
+            "view": asdict(self.view),
+            "recipe": asdict(self.predictor.recipe),
+            "sharpness": self.sharpness,
+            "parts": [list(part) for part in parts],
+        }
+        arrays = {f"{n}/{name}": part[name] for n, part in enumerate(parts) for name in part}
+        write_archive(file := BytesIO(), settings, arrays)
+        return file.getvalue()
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Annotator":
+        """Read a model that `save` wrote, in this release or an earlier one."""
+        settings, arrays = read_archive(Path(path))
+        if settings.get("kind") != _KIND:
+            raise InputError(f"{path} is not a model from `como annotate train`.")
+        try:
+            if settings["format"] > FORMAT:
+                raise InputError(
+                    f"{path} is from a later release of como-search. Upgrade to use it."
+                )
+            novelty, *parts = (
+                {name: arrays[f"{n}/{name}"] for name in names}
+                for n, names in enumerate(settings["parts"])
+            )
+            saved = settings["recipe"]
+            recipe = Recipe(
+                tuple(saved["features"]),
+                Classifier(saved["classifier"]),
+                Combination(saved["combination"]),
+                saved["mirror"],
+            )
+            view, predictor = View(**settings["view"]), Predictor(recipe, parts)
+            return cls(settings["keywords"], view, predictor, settings["sharpness"], novelty)
+        except (KeyError, TypeError) as error:
+            raise InputError(f"{path} is damaged.") from error
+
+
+def _with_neighbours(shares: np.ndarray, regions: Regions) -> np.ndarray:
+    """Grown regions are pieces of larger things, so their neighbours' keywords are evidence."""
+    pairs, lengths = neighbour_pairs(regions.labels)
+    borders = np.zeros((regions.count, regions.count))
+    borders[*(pairs - 1).T] = lengths
+    borders += borders.T
+    around = borders @ shares / borders.sum(axis=1, keepdims=True)
+    combined = shares * (around + 0.02) ** _NEIGHBOURS_SAY
+    return combined / combined.sum(axis=1, keepdims=True)
+
+
+def _outlines(mask: np.ndarray) -> list[list[tuple[float, float]]]:
+    """Polygons from 0 to 1. A hole is a polygon too, so fill them by the even-odd rule."""
+    contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    extent = np.maximum(np.array(mask.shape[::-1]) - 1, 1)
+    polygons = (cv2.approxPolyDP(contour, 0.8, closed=True)[:, 0] for contour in contours)
+    return [[(x, y) for x, y in (p / extent).round(4).tolist()] for p in polygons if len(p) > 2]

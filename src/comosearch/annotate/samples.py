@@ -1,0 +1,156 @@
+"""Examples turned into rows of measurements, one for each region whose keyword is known."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+
+from comosearch._work import Progress, map_threads, tracked
+from comosearch.annotate.examples import Example, Examples
+from comosearch.annotate.features import Measurements, measure
+from comosearch.annotate.regions import Regions
+from comosearch.annotate.views import View
+from comosearch.errors import ImageError, InputError
+from comosearch.index.results import Problem
+
+Result = TypeVar("Result")
+
+LEAST_SHARE = 0.05
+"""Of a photo, that a labelled region must cover to be scored."""
+
+_LEAST_PURITY = 0.6
+
+
+@dataclass
+class Samples:
+    """Measured regions. Every array has a row for each."""
+
+    measured: Measurements
+    classes: np.ndarray
+    weights: np.ndarray
+    pictures: np.ndarray
+    """The number of the example that the region comes from."""
+    mirrored: np.ndarray
+    seconds: Counter = field(default_factory=Counter)
+    """The processor time that each feature took."""
+
+    def __getitem__(self, rows: np.ndarray) -> "Samples":
+        measured = {name: values[rows] for name, values in self.measured.items()}
+        return Samples(measured, *(getattr(self, name)[rows] for name in _COLUMNS))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Samples"]) -> "Samples":
+        """The rows of several, in order."""
+        names = parts[0].measured
+        measured = {name: np.vstack([part.measured[name] for part in parts]) for name in names}
+        a, b, c, d = (np.concatenate([getattr(p, name) for p in parts]) for name in _COLUMNS)
+        return cls(measured, a, b, c, d, sum((part.seconds for part in parts), Counter()))
+
+
+_COLUMNS = ("classes", "weights", "pictures", "mirrored")
+
+
+def each_example(
+    examples: Examples,
+    side: int,
+    work: Callable[[int, np.ndarray, np.ndarray | None], Result],
+    skipped: list[Problem],
+    progress: Progress,
+) -> Iterator[Result]:
+    """Give `work` each example's number, picture and map, on every core."""
+
+    def attempt(numbered: tuple[int, Example]) -> Result | Problem:
+        number, example = numbered
+        try:
+            rgb, given = examples.load(example, side)
+        except ImageError as error:
+            return Problem(example.path, error.reason)
+        return work(number, rgb, given)
+
+    results = map_threads(attempt, enumerate(examples.items))
+    for result in tracked(results, "Measuring", len(examples.items), progress):
+        if isinstance(result, Problem):
+            skipped.append(result)
+        else:
+            yield result
+
+
+def collect_samples(
+    examples: Examples,
+    view: View,
+    features: Sequence[str],
+    skipped: list[Problem],
+    progress: Progress,
+    *,
+    augment: bool,
+) -> Samples:
+    """Measure every example's labelled regions.
+
+    To `augment` adds what else a model can learn from: mirror images of objects, and for label
+    maps the smaller labelled regions and the grown regions that lie mostly in one.
+    """
+
+    def measured(number: int, rgb: np.ndarray, given: np.ndarray | None) -> list[Samples]:
+        return samples_of(examples, number, rgb, given, view, features, augment=augment)
+
+    results = each_example(examples, view.side, measured, skipped, progress)
+    return require_samples([part for parts in results for part in parts], skipped)
+
+
+def require_samples(parts: Sequence[Samples], skipped: Sequence[Problem]) -> Samples:
+    """Join the samples, or say why there are none."""
+    if any(len(part.classes) for part in parts):
+        return Samples.joined(parts)
+    if skipped:
+        raise InputError(f"No example is usable. {skipped[0].path}: {skipped[0].reason}.")
+    raise InputError(f"No label map has a region that covers {LEAST_SHARE:.0%} of its picture.")
+
+
+def samples_of(
+    examples: Examples,
+    number: int,
+    rgb: np.ndarray,
+    given: np.ndarray | None,
+    view: View,
+    features: Sequence[str],
+    *,
+    augment: bool,
+) -> list[Samples]:
+    """The samples in one example."""
+
+    def rows(regions: Regions, classes: np.ndarray, shares: np.ndarray, mirrored: bool) -> Samples:
+        measured: Measurements = {}
+        seconds: dict[str, float] = {}
+        for name in features:
+            started = time.thread_time()
+            measured |= measure(regions, [name])
+            seconds[name] = time.thread_time() - started
+        every = np.ones(regions.count, int)
+        found = Samples(measured, classes, np.sqrt(shares), every * number, every * mirrored > 0)
+        found = found[shares > 0]
+        found.seconds.update(seconds)
+        return found
+
+    if (keyword := examples.items[number].keyword) is not None:
+        regions, classes = view.divide(rgb, given), np.array([keyword])
+        parts = [rows(regions, classes, np.ones(1), False)]
+        if augment:
+            mirror = Regions(rgb[:, ::-1], regions.labels[:, ::-1])
+            parts.append(rows(mirror, classes, np.ones(1), True))
+        return parts
+    if given is None or not given.any():
+        return []
+    labelled = view.divide(rgb, given)
+    shares = labelled.areas / given.size
+    shares[shares < (0 if augment else LEAST_SHARE)] = 0
+    parts = [rows(labelled, np.unique(given[given > 0]) - 1, shares, False)]
+    if augment and view.subject == "regions":
+        grown, columns = view.divide(rgb), len(examples.keywords) + 1
+        pairs = ((grown.labels - 1) * columns + given).reshape(-1)
+        overlaps = np.bincount(pairs, minlength=grown.count * columns).reshape(-1, columns)[:, 1:]
+        pure = overlaps.max(axis=1) >= _LEAST_PURITY * grown.areas
+        parts.append(rows(grown, overlaps.argmax(axis=1), pure * grown.areas / given.size, False))
+    return parts

@@ -1,0 +1,131 @@
+"""From a folder of examples to an annotator."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from comosearch._arrays import fitted
+from comosearch._files import PathLike
+from comosearch._work import Progress, map_threads, no_progress
+from comosearch.annotate.annotator import Annotator
+from comosearch.annotate.choices import Classifier, Combination
+from comosearch.annotate.examples import Example, Examples, find_examples
+from comosearch.annotate.features import parse_feature
+from comosearch.annotate.novelty import fit_novelty
+from comosearch.annotate.objects import find_object
+from comosearch.annotate.predictor import Predictor, Recipe
+from comosearch.annotate.samples import Samples, collect_samples
+from comosearch.annotate.selection import FOLDS, Trial, choose_recipe, group_lookalikes
+from comosearch.annotate.views import View
+from comosearch.errors import ImageError, InputError
+from comosearch.images import load_picture
+from comosearch.index.results import Problem
+
+_SIDES = (32, 320)
+_APPEARANCE = ("palette", "patterns", "gradients", "energies")
+_PAPERS = ("hu", "zernike", "legendre", "histogram", "haralick")
+# What the search starts from, and what else it tries. A scene has too many regions for the
+# features that work on one at a time.
+_FEATURES = {
+    "regions": ((*_APPEARANCE, "position", "surroundings"), _PAPERS),
+    "object": ((*_APPEARANCE, "hog", "outline"), (*_PAPERS, "como", "position")),
+    "picture": ((*_APPEARANCE, "hog:4"), (*_PAPERS, "como")),
+}
+
+
+@dataclass(frozen=True)
+class Training:
+    """A new annotator, and how it was arrived at."""
+
+    annotator: Annotator
+    images: int
+    trials: list[Trial]
+    """The recipes that were tried, the chosen one first."""
+    skipped: list[Problem]
+
+
+def train(
+    folder: PathLike,
+    *,
+    masks: PathLike | None = None,
+    features: Sequence[str] = (),
+    classifier: str | None = None,
+    combination: str | None = None,
+    progress: Progress = no_progress,
+) -> Training:
+    """Learn from a folder for each keyword, or from `images` and `labels` with classes.txt.
+
+    Whichever of `features`, `classifier` and `combination` is not given is chosen by
+    cross-validation. `masks` is a folder of masks, named like the pictures, that mark the objects.
+    """
+    for name in features:
+        parse_feature(name)
+    examples = find_examples(folder, masks)
+    if len(examples.keywords) < 2:
+        found = f"only '{examples.keywords[0]}'" if examples.keywords else "none"
+        raise InputError(
+            f"Training needs at least two keywords to tell apart; {folder} has {found}."
+        )
+    view = _choose_view(examples)
+    usual, others = _FEATURES[view.subject]
+    optional = () if features else (*usual, *others)
+    start = Recipe(
+        tuple(dict.fromkeys(features)) or usual,
+        Classifier(classifier or Classifier.ridge),
+        Combination(combination or Combination.concatenate),
+        mirror=view.subject != "regions",
+    )
+    skipped: list[Problem] = []
+    names = list(dict.fromkeys(("palette", *start.features, *optional)))
+    samples = collect_samples(examples, view, names, skipped, progress, augment=True)
+    require_every_keyword(examples, samples)
+    folds = samples.pictures % FOLDS if view.subject == "regions" else group_lookalikes(samples)
+    trials = choose_recipe(
+        samples,
+        folds,
+        start,
+        optional=optional,
+        vary_classifier=classifier is None,
+        vary_combination=combination is None,
+        progress=progress,
+    )
+
+    recipe = trials[0].recipe
+    used = recipe.mirror | ~samples.mirrored
+    samples = samples[used]
+    predictor = Predictor.fit(recipe, samples.measured, samples.classes, samples.weights)
+    novelty = fit_novelty(predictor.vectors(samples.measured), samples.classes, folds[used])
+    annotator = Annotator(examples.keywords, view, predictor, trials[0].sharpness, novelty)
+    return Training(annotator, len(examples.items) - len(skipped), trials, skipped)
+
+
+def require_every_keyword(examples: Examples, samples: Samples) -> None:
+    """Refuse a keyword that nothing could be learned about."""
+    for number in np.setdiff1d(np.arange(len(examples.keywords)), samples.classes):
+        cause = (
+            "its folder holds no readable picture. Add some, or remove the folder"
+            if examples.numbers is None
+            else "no label map marks it. Mark some, or remove it from classes.txt"
+        )
+        raise InputError(f"The keyword '{examples.keywords[number]}' has no examples: {cause}.")
+
+
+def _choose_view(examples: Examples) -> View:
+    """Judge by some of the pictures how large they are, and whether they show lone objects."""
+
+    def small(example: Example) -> np.ndarray | None:
+        with suppress(ImageError):
+            return load_picture(example.path, _SIDES[1]).rgb
+        return None
+
+    spread = examples.items[:: -(-len(examples.items) // 60)]
+    pictures = [rgb for rgb in map_threads(small, spread) if rgb is not None]
+    side = max(int(np.median([max(rgb.shape[:2]) for rgb in pictures] or [0])), _SIDES[0])
+    if examples.numbers is not None:
+        return View("regions", side)
+    if examples.items[0].map_path:
+        return View("object", side)
+    objects = sum(map_threads(lambda rgb: find_object(fitted(rgb, side)) is not None, pictures))
+    return View("object" if objects >= 0.75 * len(pictures) else "picture", side)
