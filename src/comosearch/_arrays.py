@@ -33,7 +33,22 @@ def resized(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC)
 
 
-def fitted(pixels: np.ndarray, longer_side: int) -> np.ndarray:
-    """Shrink or enlarge a picture, keeping its proportions."""
+def fitted(pixels: np.ndarray, longer_side: int, least_side: int = 1) -> np.ndarray:
+    """Shrink or enlarge a picture, keeping its proportions unless it would be too narrow."""
     height, width = pixels.shape[:2]
-    return resized(pixels, scaled_size(width, height, longer_side / max(height, width)))
+    width, height = scaled_size(width, height, longer_side / max(height, width))
+    return resized(pixels, (max(width, least_side), max(height, least_side)))
+
+
+def product(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """`rows @ matrix`, in pieces too small for BLAS to spread over threads of its own.
+
+    Those would fight the threads that describe pictures, and could change the rounding.
+    """
+    piece = max(1, 2**18 // matrix.size // 8 * 8)
+    whole = len(rows) // piece * piece
+    result = np.empty((len(rows), matrix.shape[1]), np.float32)
+    pieces = rows[:whole].reshape(-1, piece, len(matrix))
+    np.matmul(pieces, matrix, out=result[:whole].reshape(-1, piece, matrix.shape[1]))
+    np.matmul(rows[whole:], matrix, out=result[whole:])
+    return result

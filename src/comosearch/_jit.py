@@ -37,3 +37,10 @@ def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     memory = np.zeros(size + 64, np.uint8)
     start = -memory.ctypes.data % 64
     return memory[start : start + size].view(dtype).reshape(shape)
+
+
+@intrinsic
+def bit_count(_: Any, value: Any) -> Any:
+    """The number of set bits in a uint64, as an int64."""
+    signature = numba.int64(numba.uint64)
+    return signature, lambda context, builder, _, arguments: builder.ctpop(arguments[0])

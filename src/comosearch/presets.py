@@ -6,7 +6,17 @@ from typing import Any
 from comosearch.errors import InputError
 
 _PRESETS: dict[str, dict[str, Any]] = {
-    "default": {"max_side": 640, "channels": {"words": {"words": 2048, "weighting": "lnc"}}},
+    "default": {
+        "max_side": 480,
+        "channels": {
+            "keypoints": {"weight": 0.39, "dimensions": 48, "components": 64, "sketch": 160},
+            "edges": {"weight": 0.32, "dimensions": 48, "components": 64, "sketch": 96},
+            "colours": {"weight": 0.26, "dimensions": 24, "components": 64, "sketch": 128},
+            "word_set": {"weight": 0.03, "words": 2048},
+        },
+        "cohort": 192,
+        "keypoints": 440,
+    },
     "paper": {"max_side": 640, "channels": {"words": {"words": 2048, "weighting": "lnc"}}},
     "global": {"max_side": 640, "channels": {"global_como": {}}},
 }

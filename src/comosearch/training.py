@@ -12,12 +12,14 @@ from comosearch.channels import View, channel_class
 from comosearch.como import Parameters
 from comosearch.errors import ImageError, InputError
 from comosearch.images import find_images, load_picture
+from comosearch.matching.codes import learn_projection
 from comosearch.model import Model
 from comosearch.presets import preset_settings
 
 MOST_IMAGES = 3000
 """A larger collection is sampled: more pictures no longer improve the vocabularies."""
 MOST_WORDS = 32768
+_KEYPOINTS_A_SAMPLE = 64
 
 
 def train(
@@ -47,19 +49,27 @@ def train(
         np.random.default_rng(seed).permutation(len(files))[: max(MOST_IMAGES, needed)]
     )
 
+    def view_of(number: int) -> View:
+        return View(load_picture(files[number], settings["max_side"]).rgb, parameters)
+
     def sampled(number: int) -> list[np.ndarray] | ImageError:
         try:
-            view = View(load_picture(files[number], settings["max_side"]).rgb, parameters)
+            view = view_of(number)
         except ImageError as error:
             return error
-        return [channel.sample(view, own) for _, channel, own in channels]
+        sample = [channel.sample(view, own) for _, channel, own in channels]
+        if "keypoints" in settings:
+            sample.append(view.keypoints.descriptors[:_KEYPOINTS_A_SAMPLE].copy())
+        return sample
 
-    samples = []
-    for sample in tracked(map_threads(sampled, chosen), "Describing", len(chosen), progress):
+    samples, readable = [], []
+    results = tracked(map_threads(sampled, chosen), "Describing", len(chosen), progress)
+    for number, sample in zip(chosen, results, strict=True):
         if isinstance(sample, ImageError):
             on_skip(sample)
         else:
             samples.append(sample)
+            readable.append(number)
     _require(len(samples), needed)
 
     arrays = {}
@@ -68,8 +78,15 @@ def train(
     ):
         learned = channel.learn([sample[at] for sample in samples], own, seed)
         arrays |= {f"{name}/{key}": array for key, array in learned.items()}
-    facts = {"parameters": parameters.to_dict(), "images": len(samples), "seed": seed}
-    return Model(settings | facts, arrays)
+    settings |= {"parameters": parameters.to_dict(), "images": len(samples), "seed": seed}
+    if "keypoints" in settings:
+        descriptors = np.concatenate([sample[-1] for sample in samples])
+        arrays["keypoint_projection"] = learn_projection(descriptors, seed)
+    if "cohort" in settings:
+        model = Model(settings, arrays)
+        cohort = np.random.default_rng(seed).permutation(readable)[: settings["cohort"]]
+        arrays["cohort"] = np.array(list(map_threads(lambda n: model.records(view_of(n)), cohort)))
+    return Model(settings, arrays)
 
 
 def _settings(preset: str, words: int | None, weighting: str | None) -> dict[str, Any]:
@@ -84,7 +101,7 @@ def _settings(preset: str, words: int | None, weighting: str | None) -> dict[str
         if value is not None:
             users = [own for own in settings["channels"].values() if key in own]
             if not users:
-                raise InputError(f"The {preset} preset has no setting for {key}.")
+                raise InputError(f"The {preset} preset has no {key} setting; the paper preset has.")
             users[0][key] = value
     return settings
 

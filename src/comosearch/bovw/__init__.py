@@ -1,1 +1,1 @@
-"""Turning a picture's local descriptors into one vector: codebooks, word histograms, VLAD."""
+"""From a picture's local descriptors to one vector: word histograms and Fisher vectors."""

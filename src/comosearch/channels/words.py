@@ -25,8 +25,8 @@ class Words(Channel):
     def images_needed(settings: Settings) -> int:
         return max(2, -(-settings["words"] * _LEAST_PATCHES_A_WORD // PATCHES))
 
-    @staticmethod
-    def sample(view: View, settings: Settings) -> np.ndarray:
+    @classmethod
+    def sample(cls, view: View, settings: Settings) -> np.ndarray:
         return view.patch_codes
 
     @staticmethod

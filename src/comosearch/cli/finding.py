@@ -10,7 +10,7 @@ import typer
 from comosearch._text import counted, file_size
 from comosearch.cli.options import AsJson, IndexFolder
 from comosearch.cli.output import check_output, emit, progress_bar, say, show, table
-from comosearch.errors import ImageError
+from comosearch.errors import ImageError, InputError
 
 if TYPE_CHECKING:
     from comosearch.images import Region
@@ -143,3 +143,42 @@ def _show_group(title: str, group: "list[Entry]") -> None:
     ]
     table(("Pixels", "Size", "Path"), rows)
     show("")
+
+
+@app.command()
+def demo(
+    photos: Annotated[
+        Path | None, typer.Argument(metavar="[FOLDER]", help="Your photos, in place of samples.")
+    ] = None,
+    html: HtmlFile = None,
+) -> None:
+    """Show a crop, a turned copy and a duplicate being found, in a temporary index."""
+    from tempfile import TemporaryDirectory
+
+    from comosearch.demo import sample_photos, write_edits
+    from comosearch.index import Index
+    from comosearch.sheets import write_search_sheet
+
+    if html:
+        check_output(html)
+    with TemporaryDirectory(prefix="como-") as scratch, Index(Path(scratch, "index")) as index:
+        with progress_bar() as progress:
+            index.add([photos] if photos else sample_photos(), progress=progress)
+        if not (originals := [entry.path for entry in index.entries()]):
+            raise InputError(f"There are no readable pictures in {photos}.")
+        show(f"Indexed {counted(len(originals), 'photo')}.")
+        show("")
+        crop, turned, copy = write_edits(originals, Path(scratch))
+        results = [(str(query), index.search(query, 3)) for query in (crop, turned)]
+        _show_hits("Where is this crop from?", results[0][1])
+        _show_hits("Which photo is this, turned on its side?", results[1][1])
+        index.add(copy)
+        with progress_bar() as progress:
+            groups = index.duplicates(progress=progress)
+        for group in groups:
+            if any(Path(entry.path).samefile(copy) for entry in group):
+                _show_group("A small grey copy was added. Which files are duplicates?", group)
+        if html:
+            write_search_sheet(html, [*results, (str(copy), index.search(copy, 3))])
+            say(f"Wrote {html}.")
+    show("Next: como index ~/Pictures, then como search PHOTO or como serve")

@@ -69,6 +69,22 @@ def entries_of(db: Database, pictures: Iterable[int]) -> Iterator[tuple[int, Ent
     return ((row[5], entry_from(row)) for row in db.execute(query, among(pictures)))
 
 
+def signatures_of(db: Database, pictures: list[int]) -> tuple[list[int], list[bytes], list[bytes]]:
+    """The ids, digests and signatures of `pictures`, in their order."""
+    rows = _in_order(db, "pictures.id, digest, signature", pictures)
+    return [row[0] for row in rows], [row[1] for row in rows], [row[2] for row in rows]
+
+
+def details_of(db: Database, pictures: list[int]) -> list[bytes]:
+    return [details for (details,) in _in_order(db, "details", pictures)]
+
+
+def _in_order(db: Database, columns: str, pictures: list[int]) -> list[tuple]:
+    # CROSS JOIN makes SQLite follow the list, so that nothing needs sorting.
+    query = f"SELECT {columns} FROM json_each(?) AS list CROSS JOIN pictures ON pictures.id = value"
+    return db.execute(query, among(pictures)).fetchall()
+
+
 def picture_with(db: Database, digest: bytes) -> int | None:
     row = db.execute("SELECT id FROM pictures WHERE digest = ?", (digest,)).fetchone()
     return row[0] if row else None

@@ -190,7 +190,15 @@ class Index:
         features = query_features(self._store, self.model, query, region)
         with self._store.reading() as db:
             among = None if keyword is None else keywords.pictures_with(db, keyword)
-            hits = search(db, self.model, self._neighbours, features, offset + k, among)
+            hits = search(
+                db,
+                self.model,
+                self._neighbours,
+                features,
+                offset + k,
+                among=among,
+                is_part=bool(region),
+            )
         return [hit for hit in hits[offset:] if hit.score >= min_score]
 
     def duplicates(

@@ -5,7 +5,8 @@ A segment's newest pictures are read from SQLite until there are enough to be wo
 """
 
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +22,17 @@ from comosearch.model import Model
 _BLOCK = 1024  # As in the schema.
 _BLOCKS_A_COMPRESSED_SEGMENT = 16
 _MOST_UNSAVED = 256
+
+
+@contextmanager
+def one_faiss_thread() -> Iterator[None]:
+    """Keep the calling thread's use of FAISS to that thread."""
+    before = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(before)
 
 
 class _Part(NamedTuple):
@@ -65,16 +77,12 @@ class Neighbours:
         key = self._model.keys(signature[None], compressed=next(iter(loaded)).compressed)
         chosen = None if among is None else faiss.IDSelectorBatch(np.array(among, np.int64))
         options = None if chosen is None else faiss.SearchParameters(sel=chosen)
-        faiss_threads = faiss.omp_get_max_threads()
-        faiss.omp_set_num_threads(1)  # For this thread only. One query gains nothing from more.
-        try:
+        with one_faiss_thread():  # One query gains nothing from more.
             found = [
                 part.index.search(key, min(count, part.index.ntotal), params=options)
                 for parts in loaded.values()
                 for part in parts
             ]
-        finally:
-            faiss.omp_set_num_threads(faiss_threads)
         distances, ids = (np.concatenate(column, axis=1)[0] for column in zip(*found, strict=True))
         distances, ids = distances[ids >= 0], ids[ids >= 0]
         return ids if len(ids) <= count else ids[np.argpartition(distances, count)[:count]]

@@ -1,37 +1,39 @@
-"""One search: nearest keys, then exact scores, then a close look at the best candidates."""
+"""One search: nearest keys, then whole signatures, then a close look at the best candidates."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
+from comosearch import scoring
 from comosearch.errors import InputError
 from comosearch.images import Picture, Region, Source, load_picture
-from comosearch.index import catalogue
-from comosearch.index.catalogue import AMONG, FILES_WITH_PICTURES
+from comosearch.index import catalogue, limits
+from comosearch.index.catalogue import FILES_WITH_PICTURES
 from comosearch.index.neighbours import Neighbours
 from comosearch.index.results import Entry, Hit
 from comosearch.index.store import Database, Store
 from comosearch.model import Features, Model
 
-POOL = 400
+_NEARLY_ONE = 0.999  # Only a picture with the very same features scores more.
 
 
 def query_features(
     store: Store, model: Model, query: Source | Picture | Entry, region: Region | None
 ) -> Features:
     """Describe a query, or fetch what the index has of it."""
-    if isinstance(query, Entry) and region is None:
-        with store.reading() as db:
-            sql = f"SELECT signature, details FROM {FILES_WITH_PICTURES} WHERE files.id = ?"
-            if row := db.execute(sql, (query.id,)).fetchone():
-                return Features(*row)
-        raise InputError(f"{query.path} is no longer in the index.")
-    source = (
-        query.path
-        if isinstance(query, Entry)
-        else query.rgb
-        if isinstance(query, Picture)
-        else query
-    )
-    return model.describe(load_picture(source, model.max_side, region=region).rgb)
+    if isinstance(query, Entry):
+        if region is None:
+            with store.reading() as db:
+                sql = f"SELECT signature, details FROM {FILES_WITH_PICTURES} WHERE files.id = ?"
+                if row := db.execute(sql, (query.id,)).fetchone():
+                    return Features(*row)
+            raise InputError(f"{query.path} is no longer in the index.")
+        query = query.path
+    elif isinstance(query, Picture):
+        if region is not None:
+            raise InputError("A Picture may be reduced. Give the region to load_picture instead.")
+        query = query.rgb
+    return model.describe(load_picture(query, model.max_side, region=region).rgb)
 
 
 def search(
@@ -40,21 +42,55 @@ def search(
     neighbours: Neighbours,
     query: Features,
     count: int,
+    *,
     among: list[int] | None,
+    is_part: bool,
 ) -> list[Hit]:
-    signature = model.stack([query.signature])[0]
-    pool = neighbours.nearest(db, signature, max(POOL, count), among).tolist()
-    rows = db.execute(
-        f"SELECT id, signature FROM pictures WHERE id {AMONG}", catalogue.among(pool)
-    ).fetchall()
-    if not rows:
+    """The `count` best files, of those that hold a picture in `among` if that is given."""
+    signature, details = model.stack([query.signature])[0], model.stack_details([query.details])[0]
+    deepest = limits.POOL_FOR_A_PART if is_part else limits.POOL
+    pool = neighbours.nearest(db, signature, max(deepest, count), among)
+    if not len(pool):
         return []
-    ids, signatures = zip(*rows, strict=True)
-    scores = model.similarities(signature, model.stack(signatures))[0].clip(0, 1).round(6)
+    ids, digests, signatures = catalogue.signatures_of(db, pool.tolist())
+    resemblances = model.resemblances(signature, model.stack(signatures))
+    scores = scoring.first_scores(model, resemblances)
+    # Ties go by content, not by the order in which pictures happened to be added.
+    order = np.lexsort((np.array(digests), -resemblances))
+
+    placements: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+    for chosen in _rounds(order, model, details, deepest):
+        stored = catalogue.details_of(db, [ids[at] for at in chosen])
+        candidates = model.stack_details(stored)
+        verdicts = scoring.look_closely(model, details, candidates, resemblances[chosen])
+        scores[chosen] = verdicts.scores.clip(0, _NEARLY_ONE)
+        for at, its_details in zip(chosen, stored, strict=True):
+            if (signatures[at], its_details) == query:
+                scores[at] = 1
+        if verdicts.fits is not None:
+            for at in np.flatnonzero(verdicts.confirmed):
+                placements[ids[chosen[at]]] = candidates[at], verdicts.fits.affine[at]
+        if (verdicts.confirmed & (verdicts.scores >= scoring.CONVINCING)).any():
+            break
+
     least = np.sort(scores)[::-1][:count][-1]
     best = {id_: score for id_, score in zip(ids, scores.tolist(), strict=True) if score >= least}
-    hits = [
-        Hit(e.id, e.path, e.width, e.height, e.size, best[p])
-        for p, e in catalogue.entries_of(db, best)
-    ]
-    return sorted(hits, key=lambda hit: (-hit.score, hit.path))[:count]
+    found = sorted(catalogue.entries_of(db, best), key=lambda pair: (-best[pair[0]], pair[1].path))
+    hits = []
+    for picture, entry in found[:count]:
+        size, place = (entry.width, entry.height), placements.get(picture)
+        outline = scoring.outline(details, *place, size) if place else None
+        hits.append(
+            Hit(entry.id, entry.path, *size, entry.size, best[picture], bool(place), outline)
+        )
+    return hits
+
+
+def _rounds(
+    order: np.ndarray, model: Model, query: np.ndarray, deepest: int
+) -> Sequence[np.ndarray]:
+    """The candidates to look at closely. Later rounds happen only while nothing is confirmed."""
+    if not model.verifies:
+        return [order[:deepest]] if query["plain"] else []
+    starts = range(0, min(len(order), deepest), limits.SHORTLIST)
+    return [order[start : start + limits.SHORTLIST] for start in starts]

@@ -1,0 +1,124 @@
+"""Fisher vectors, kept as one bit a dimension.
+
+A mixture of Gaussians models descriptors in general. A picture's vector says, for each Gaussian
+and dimension, whether its own descriptors lie above the mean, and whether they are more spread.
+"""
+
+import warnings
+
+import numpy as np
+from numpy import float32
+
+from comosearch._arrays import product
+from comosearch._jit import fast_kernel
+from comosearch.bovw.kmeans import kmeans
+
+_NEGLIGIBLE = 7.0  # A Gaussian less likely than the best by this many nats is passed over.
+
+
+def learn_mixture(
+    descriptors: np.ndarray, dimensions: int, components: int, seed: int
+) -> dict[str, np.ndarray]:
+    """Principal axes of `descriptors`, and a diagonal Gaussian mixture along them."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.mixture import GaussianMixture
+
+    centre = descriptors.mean(axis=0)
+    variances, axes = np.linalg.eigh(np.cov(descriptors.T))
+    variances, axes = variances[::-1][:dimensions], axes[:, ::-1][:, :dimensions]
+    axes = axes / np.sqrt(max(variances.mean(), 1e-12))
+    points = (descriptors - centre) @ axes
+    mixture = GaussianMixture(
+        components,
+        covariance_type="diag",
+        reg_covar=0.01,
+        max_iter=12,
+        init_params="random_from_data",
+        means_init=kmeans(points, components, seed, iterations=12),
+        precisions_init=np.tile(2 / (points.var(axis=0) + 0.01), (components, 1)),
+        weights_init=np.full(components, 1 / components),
+        random_state=seed,
+    )
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        mixture.fit(points)
+    arrays = {
+        "axes": np.vstack([axes, -centre @ axes]),
+        "means": mixture.means_,
+        "variances": mixture.covariances_ - 0.01,
+    }
+    return {name: array.astype(float32) for name, array in arrays.items()}
+
+
+class FisherEncoder:
+    """Encodes with the arrays of `learn_mixture`."""
+
+    def __init__(self, axes: np.ndarray, means: np.ndarray, variances: np.ndarray) -> None:
+        self._axes, self._means, self._variances = axes, means, variances
+        padded = variances + float32(0.01)
+        # A Gaussian's log density is linear in a point and its squares.
+        self._slopes = np.ascontiguousarray(np.hstack([means / padded, -0.5 / padded]).T)
+        self._offsets = -0.5 * (means**2 / padded + np.log(padded)).sum(axis=1)
+        self.size = means.size * 2 // 8
+
+    def bits(self, descriptors: np.ndarray) -> np.ndarray:
+        """uint8 (size,), the most telling dimensions first. No descriptors give all zeros."""
+        if not len(descriptors):
+            return np.zeros(self.size, np.uint8)
+        points = product(descriptors, self._axes[:-1])
+        terms = np.empty((len(points), len(self._slopes)), float32)
+        _with_squares(points, self._axes[-1], terms)
+        sums = np.zeros((len(self._means), len(self._slopes)), float32)
+        scratch = np.zeros((3, len(self._means)), float32)
+        _gather(terms, product(terms, self._slopes), self._offsets, scratch, sums)
+        first, second = np.split(sums / scratch[0][:, None], 2, axis=1)
+        spread = second - 2 * self._means * first + self._means**2
+        signs = np.stack([(first > self._means).T, (spread > self._variances).T], axis=1)
+        return np.packbits(signs.reshape(-1))
+
+
+@fast_kernel
+def _with_squares(points: np.ndarray, shift: np.ndarray, terms: np.ndarray) -> None:
+    for row in range(len(points)):
+        plain, squared = terms[row], terms[row, len(shift) :]
+        for i in range(len(shift)):
+            plain[i] = value = points[row, i] + shift[i]
+            squared[i] = value * value
+
+
+@fast_kernel
+def _gather(
+    terms: np.ndarray,
+    densities: np.ndarray,
+    offsets: np.ndarray,
+    scratch: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    masses, nearest, least_gap = scratch[0], scratch[1], scratch[2]
+    components = len(offsets)
+    for k in range(components):
+        least_gap[k] = 1e30
+    for row in range(len(terms)):
+        gaps, best = densities[row], float32(-1e30)
+        for k in range(components):
+            gaps[k] += offsets[k]
+            best = max(best, gaps[k])
+        for k in range(components):
+            gaps[k] = best - gaps[k]
+            nearest[k] = row if gaps[k] < least_gap[k] else nearest[k]
+            least_gap[k] = min(least_gap[k], gaps[k])
+        total = float32(0)
+        for k in range(components):
+            if gaps[k] < _NEGLIGIBLE:
+                total += np.exp(-gaps[k])
+        for k in range(components):
+            if gaps[k] < _NEGLIGIBLE:
+                share = np.exp(-gaps[k]) / total
+                masses[k] += share
+                for i in range(terms.shape[1]):
+                    sums[k, i] += share * terms[row, i]
+    # A Gaussian that nothing fell in speaks for the descriptor that came closest.
+    for k in range(components):
+        if masses[k] == 0:
+            masses[k] = 1
+            for i in range(terms.shape[1]):
+                sums[k, i] = terms[int(nearest[k]), i]

@@ -1,0 +1,38 @@
+"""The pictures that `como demo` indexes and asks about."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+
+from PIL import Image
+
+from comosearch.errors import require_extra
+from comosearch.images import load_picture
+
+_SAMPLES = (
+    *("astronaut.png", "brick.png", "camera.png", "chelsea.png", "coffee.png", "coins.png"),
+    *("grass.png", "gravel.png", "hubble_deep_field.jpg", "ihc.png", "moon.png", "retina.jpg"),
+    *("motorcycle_left.png", "motorcycle_right.png", "rocket.jpg"),
+)
+
+
+def sample_photos() -> list[str]:
+    """The photographs in scikit-image's wheel."""
+    require_extra("demo", "skimage")
+    package = find_spec("skimage")
+    assert package
+    return [os.path.join(os.path.dirname(str(package.origin)), "data", name) for name in _SAMPLES]
+
+
+def write_edits(originals: list[str], folder: Path) -> tuple[Path, Path, Path]:
+    """Write a crop, a turned copy and a small grey copy, of different photos if there are three."""
+    first, second, third = (
+        Image.fromarray(load_picture(originals[number * len(originals) // 3], 1600).rgb)
+        for number in range(3)
+    )
+    crop, turned, copy = (folder / f"{name}.jpg" for name in ("crop", "turned", "small-grey-copy"))
+    width, height = first.size
+    first.crop((width // 5, height // 8, -(-width * 7 // 10), -(-height * 5 // 8))).save(crop)
+    second.transpose(Image.Transpose.ROTATE_90).save(turned)
+    third.convert("L").reduce(2).save(copy, quality=60)
+    return crop, turned, copy

@@ -1,0 +1,1 @@
+"""Gradient and keypoint features, and checking by geometry that two pictures show one thing."""

@@ -1,0 +1,68 @@
+"""Comparing thumbnails: as wholes, or where geometry has laid one over the other."""
+
+import cv2
+import numpy as np
+
+from comosearch.matching.details import THUMBNAIL_SIDE
+
+_TILE = 4
+_FINENESS = 4
+
+
+def likeness(query: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    """From 0 to 1, how nearly each candidate's thumbnail is the query's, however it is turned.
+
+    This is what tells flat pictures and sparse drawings apart.
+    """
+    luma, chroma = (
+        _least_mean_squares(query[name], candidates[name]) for name in ("luma", "chroma")
+    )
+    allowance = 1.5 + 0.06 * query["luma"].std() + 0.06 * candidates["luma"].std(axis=(1, 2))
+    return 1 / (1 + (luma / allowance**2 + chroma / 3**2) ** 2)
+
+
+def _least_mean_squares(one: np.ndarray, many: np.ndarray) -> np.ndarray:
+    turns = [np.rot90(side, quarter) for side in (one, one[::-1]) for quarter in range(4)]
+    # Sums of these products stay below 2**24, so float32 holds them exactly.
+    a = np.array(turns, np.float32).reshape(8, -1) - 128
+    b = many.reshape(len(many), one.size).astype(np.float32) - 128
+    products = np.vecdot(b[:, None], a).max(axis=1).astype(np.float64)
+    return (np.vecdot(b, b) - 2 * products + a[0] @ a[0]) / one.size
+
+
+def overlay(first: np.ndarray, second: np.ndarray, affine: np.ndarray) -> tuple[float, float]:
+    """Lay `first` over `second` by `affine`, which maps its keypoints to the other's.
+
+    Returns the share of the smaller picture that lies inside the larger, and the share of their
+    overlap's textured tiles that show the same pattern.
+    """
+    mapping = (
+        _to_thumbnail(second) @ np.vstack([affine, (0, 0, 1)]) @ np.linalg.inv(_to_thumbnail(first))
+    )
+    if (area := abs(np.linalg.det(mapping))) > 1:
+        first, second, mapping, area = second, first, np.linalg.inv(mapping), 1 / area
+    # Warped finely and then averaged, the smaller picture gets the larger one's blur.
+    finer = np.array([[_FINENESS, 0, (_FINENESS - 1) / 2], [0, _FINENESS, (_FINENESS - 1) / 2]])
+    layers = np.dstack([first["luma"], np.ones_like(first["luma"])]).astype(np.float32)
+    fine = cv2.warpAffine(
+        layers, finer @ mapping, (_FINENESS * THUMBNAIL_SIDE,) * 2, flags=cv2.INTER_NEAREST
+    )
+    laid, covered = cv2.split(cv2.resize(fine, (THUMBNAIL_SIDE,) * 2, interpolation=cv2.INTER_AREA))
+    under = second["luma"].astype(np.float32)
+
+    def tile_means(values: np.ndarray) -> np.ndarray:
+        return cv2.blur(values, (_TILE, _TILE), borderType=cv2.BORDER_CONSTANT)
+
+    mean_laid, mean_under = tile_means(laid), tile_means(under)
+    variance_laid = tile_means(laid * laid) - mean_laid**2
+    variance_under = tile_means(under * under) - mean_under**2
+    covariance = tile_means(laid * under) - mean_laid * mean_under
+    textured = (tile_means(covered) > 0.999) & (np.maximum(variance_laid, variance_under) > 4**2)
+    same = covariance > 0.85 * np.sqrt((variance_laid * variance_under).clip(1))
+    inside = float(covered.mean() / area)
+    return inside, float(same[textured].mean()) if textured.any() else 1.0
+
+
+def _to_thumbnail(details: np.ndarray) -> np.ndarray:
+    x, y = THUMBNAIL_SIDE / details["size"]
+    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])

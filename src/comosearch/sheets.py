@@ -1,0 +1,101 @@
+"""Contact sheets: one HTML file with its pictures inside, for looking at results."""
+
+import os
+from base64 import b64encode
+from collections.abc import Iterable, Sequence
+from html import escape
+from pathlib import Path
+from typing import NamedTuple
+
+from comosearch._files import PathLike, replacing
+from comosearch._text import counted, file_size, printable
+from comosearch._work import map_threads
+from comosearch.errors import ImageError
+from comosearch.images import Region, load_picture, thumbnail
+from comosearch.index import Entry, Hit
+
+_SIDE = 320
+
+
+class _Card(NamedTuple):
+    path: str
+    badge: str
+    facts: str = ""
+    entry: Entry | None = None
+    region: Region | None = None
+
+
+def write_search_sheet(
+    file: PathLike,
+    results: Sequence[tuple[str | None, list[Hit]]],
+    *,
+    region: Region | None = None,
+    keyword: str | None = None,
+) -> None:
+    """A row for each query's path, with its hits and the matched areas outlined."""
+    rows = []
+    for query, hits in results:
+        cards = [_Card(query, "Query", region=region)] if query else []
+        cards += [_card(hit, f"{hit.score:.2f}{' confirmed' * hit.confirmed}") for hit in hits]
+        title = os.path.basename(query) if query else f"Keyword: {keyword}"
+        rows.append((title if hits else f"{title}: no matches", cards))
+    _write(file, "Search results", rows)
+
+
+def write_duplicates_sheet(file: PathLike, groups: Sequence[list[Entry]]) -> None:
+    """A row for each group of copies."""
+    rows = [
+        (
+            f"Group {number}: {counted(len(group), 'file')}",
+            [_card(entry, "" if at else "Best") for at, entry in enumerate(group)],
+        )
+        for number, group in enumerate(groups, 1)
+    ]
+    _write(file, "Duplicates" if groups else "No duplicates", rows)
+
+
+def _card(entry: Entry, badge: str) -> _Card:
+    return _Card(
+        entry.path, badge, f"{entry.width} × {entry.height}, {file_size(entry.size)}", entry
+    )
+
+
+def _write(file: PathLike, title: str, rows: list[tuple[str, list[_Card]]]) -> None:
+    head = Path(__file__).with_name("sheet.html").read_text().replace("$title", title)
+    figures = map_threads(_figure, (card for _, cards in rows for card in cards))
+    with replacing(file, mode=0o600) as page:  # It holds private pictures.
+        page.write(head.encode())
+        for heading, cards in rows:
+            page.write(f"<h2>{_text(heading)}</h2>\n<section>\n".encode())
+            page.writelines(next(figures).encode() for _ in cards)
+            page.write(b"</section>\n")
+
+
+def _figure(card: _Card) -> str:
+    try:
+        picture = load_picture(card.path, _SIDE, region=card.region)
+    except ImageError as error:
+        drawing = f"<p>{_text(error.reason)}</p>"
+    else:
+        size = f'width="{picture.width}" height="{picture.height}"'
+        source = b64encode(thumbnail(picture.rgb, _SIDE)).decode()
+        drawing = (
+            f'<svg viewBox="0 0 {picture.width} {picture.height}" role="img">'
+            f'<image {size} href="data:image/jpeg;base64,{source}"/>'
+            f"{_polygon(getattr(card.entry, 'outline', None) or ())}</svg>"
+        )
+    folder, name = os.path.split(card.path)
+    badge = f"<mark>{card.badge}</mark>" if card.badge else ""
+    return (
+        f"<figure>{drawing}{badge}<figcaption><b>{_text(name)}</b>"
+        f"<span>{card.facts}</span><span>{_text(folder)}</span></figcaption></figure>\n"
+    )
+
+
+def _polygon(corners: Iterable[tuple[float, float]]) -> str:
+    points = " ".join(f"{x},{y}" for x, y in corners)
+    return f'<polygon points="{points}"/>' if points else ""
+
+
+def _text(words: str) -> str:
+    return escape(printable(words))
