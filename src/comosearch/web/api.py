@@ -2,8 +2,9 @@
 
 import asyncio
 from base64 import b64encode
+from contextlib import nullcontext
 from dataclasses import asdict
-from typing import Annotated, Any, TypeVar
+from typing import IO, Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -11,7 +12,7 @@ from fastapi.concurrency import run_in_threadpool
 from comosearch.como import describe
 from comosearch.como.colour import COLOUR_NAMES
 from comosearch.errors import InputError
-from comosearch.images import MAX_PIXELS, Picture, thumbnail
+from comosearch.images import MAX_PIXELS, Region, load_picture, thumbnail
 from comosearch.index import Entry, Index
 from comosearch.web import limits, originals, schemas
 from comosearch.web.library import Library
@@ -53,8 +54,8 @@ async def search_by_upload(
     options = _with_fields(options, upload)
 
     def search() -> Json:
-        picture = upload.picture(library.index.model.max_side, options.box)
-        return _results(library.index, upload.name, picture, options)
+        with upload.opened() as file:
+            return _results(library.index, upload.name, file, options)
 
     return await library.searchers.run(search)
 
@@ -71,9 +72,10 @@ async def search_by_id_or_keyword(
             if options.keyword is None or options.region is not None:
                 raise InputError("Give the id of an image to search by, or a keyword alone.")
             return _results(library.index, options.keyword, None, options)
-        entry, side = library.entry(options.id), library.index.model.max_side
-        query = originals.picture_of(entry, side, options.box) if options.box else entry
-        return _results(library.index, entry.path, query, options)
+        entry = library.entry(options.id)
+        # Without a region, the stored features serve, even while the file is out of reach.
+        with originals.opened(entry.path) if options.box else nullcontext(entry) as query:
+            return _results(library.index, entry.path, query, options)
 
     return await library.searchers.run(search)
 
@@ -170,8 +172,8 @@ async def describe_image(
     library = Library.of(request)
 
     def work() -> Json:
-        picture = originals.picture_of(library.entry(id), library.index.model.max_side, options.box)
-        return _descriptor(library.index, picture)
+        with originals.opened(library.entry(id).path) as file:
+            return _descriptor(library.index, file, options.box)
 
     return await library.painters.run(work)
 
@@ -182,10 +184,13 @@ async def describe_upload(
 ) -> Json:
     """The CoMo histogram of an upload, or a region of it."""
     library, upload = Library.of(request), await read_upload(request)
-    index, region = library.index, _with_fields(options, upload).box
-    return await library.painters.run(
-        lambda: _descriptor(index, upload.picture(index.model.max_side, region))
-    )
+    region = _with_fields(options, upload).box
+
+    def work() -> Json:
+        with upload.opened() as file:
+            return _descriptor(library.index, file, region)
+
+    return await library.painters.run(work)
 
 
 @router.post("/preview", tags=["Uploads"], response_model=schemas.Preview, **_TAKES_AN_UPLOAD)
@@ -197,7 +202,8 @@ async def preview_upload(
     side = _with_fields(options, upload).size
 
     def paint() -> Json:
-        picture = upload.picture(side)
+        with upload.opened() as file:
+            picture = load_picture(file, side)
         url = f"data:image/jpeg;base64,{b64encode(thumbnail(picture.rgb, side)).decode()}"
         return Json({"width": picture.width, "height": picture.height, "url": url})
 
@@ -235,13 +241,14 @@ def _with_fields(options: Options, upload: Upload) -> Options:
 
 
 def _results(
-    index: Index, name: str, query: Picture | Entry | None, options: schemas.SearchOptions
+    index: Index, name: str, query: IO[bytes] | Entry | None, options: schemas.SearchOptions
 ) -> Json:
     if query is not None and options.offset > limits.SEARCH_OFFSET:
         raise InputError(f"A search by picture skips at most {limits.SEARCH_OFFSET:,} hits.")
     hits = index.search(
         query,
         options.k,
+        region=options.box,
         keyword=options.keyword,
         min_score=options.min_score,
         offset=options.offset,
@@ -249,6 +256,7 @@ def _results(
     return Json({"query": name, "hits": list(map(image_json, hits))})
 
 
-def _descriptor(index: Index, picture: Picture) -> Json:
+def _descriptor(index: Index, file: IO[bytes], region: Region | None) -> Json:
+    picture = load_picture(file, index.model.max_side, region=region)
     codes = describe(picture.rgb, index.model.parameters)
     return Json({"codes": codes.tolist(), "colours": COLOUR_NAMES})

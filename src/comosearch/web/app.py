@@ -30,14 +30,11 @@ def create_app(index: Index, *, token: str | None = None) -> ASGIApp:
 
     With a `token`, API calls must bear it. Without one, they must be addressed to loopback.
     """
-    warm_up(index)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        # In FastAPI's threads, so that their machinery too is loaded before the first request.
-        app.state.library = await run_in_threadpool(Library, index)
+        await run_in_threadpool(len, index)  # Loads the machinery of FastAPI's own threads.
         yield
-        app.state.library.close()
 
     app = FastAPI(
         title="CoMo Search",
@@ -48,6 +45,8 @@ def create_app(index: Index, *, token: str | None = None) -> ASGIApp:
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
+    app.state.library = library = Library(index)
+    library.searchers.submit(warm_up, index).result()  # Some buffers belong to each thread.
     explain_failures(app)
     app.include_router(router)
 

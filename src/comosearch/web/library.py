@@ -39,7 +39,3 @@ class Library:
         if (entry := self.index.entry(id)) is None:
             raise HTTPException(404, f"The index has no image {id}. It may have been removed.")
         return entry
-
-    def close(self) -> None:
-        for workers in (self.searchers, self.painters):
-            workers.shutdown(wait=False, cancel_futures=True)

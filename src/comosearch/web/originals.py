@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from typing import IO
 
@@ -10,7 +10,7 @@ from fastapi import HTTPException
 from xxhash import xxh3_128_hexdigest
 
 from comosearch.errors import ImageError
-from comosearch.images import Picture, Region, load_picture, thumbnail
+from comosearch.images import thumbnail
 from comosearch.images.reading import explained, open_file
 from comosearch.images.walking import canonical
 from comosearch.index import Entry
@@ -20,14 +20,9 @@ _LARGEST_KEPT_SIDE = 512
 _KEPT_THUMBNAILS = 1024
 
 
-def picture_of(entry: Entry, max_side: int, region: Region | None = None) -> Picture:
-    with _opened(entry.path) as file:
-        return load_picture(file, max_side, region=region)
-
-
 def version_of(entry: Entry) -> str:
     """A text that changes whenever the entry's file does."""
-    with _opened(entry.path) as file:
+    with opened(entry.path) as file:
         stamp = Stamp.of(os.fstat(file.fileno()))
     return xxh3_128_hexdigest(ascii((entry.path, stamp[:3])).encode())
 
@@ -40,17 +35,20 @@ def thumbnail_of(entry: Entry, version: str, side: int) -> bytes:
 
 @lru_cache(_KEPT_THUMBNAILS)
 def _kept_thumbnail(path: str, version: str, side: int) -> bytes:
-    with _opened(path) as file:
+    with opened(path) as file:
         return thumbnail(file, side)
 
 
 @contextmanager
-def _opened(path: str) -> Iterator[IO[bytes]]:
+def opened(path: str) -> Iterator[IO[bytes]]:
+    """An entry's file. If it cannot be opened or decoded, the request fails with 410."""
     try:
-        with explained(), open_file(path) as file:
-            # An index holds no links, so one on this path came later and could lead anywhere.
-            # The open file is compared too, in case the link has been taken away again.
-            is_same = os.path.samestat(os.fstat(file.fileno()), os.lstat(path))
+        with ExitStack() as stack:
+            with explained():
+                file = stack.enter_context(open_file(path))
+                # An index holds no links, so one on this path came later and could lead anywhere.
+                # The open file is compared too, in case the link has been taken away again.
+                is_same = os.path.samestat(os.fstat(file.fileno()), os.lstat(path))
             if canonical(path) != path or not is_same:
                 raise ImageError("a link has taken its place")
             yield file

@@ -46,15 +46,20 @@ def serve(
             server_header=False,
             timeout_graceful_shutdown=_SECONDS_TO_FINISH,
         )
-        config.load()
         # A malformed form is the client's fault, and the client is told.
         logging.getLogger("python_multipart").setLevel(logging.ERROR)
         logging.getLogger("uvicorn.error").addFilter(_is_news)
         if ip.is_unspecified:
             bound = "127.0.0.1" if ip.version == 4 else "::1"
         name = bound if ip.version == 4 else f"[{bound}]"
-        on_ready(Address(f"http://{name}:{port}/", token, ip.is_loopback))
-        uvicorn.Server(config).run([listener])
+        address = Address(f"http://{name}:{port}/", token, ip.is_loopback)
+
+        class Server(uvicorn.Server):
+            async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+                await super().startup(sockets)
+                on_ready(address)
+
+        Server(config).run([listener])
 
 
 def _is_news(record: logging.LogRecord) -> bool:

@@ -1,6 +1,7 @@
 """Reading an uploaded picture into memory, and never to the disk."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO
 
@@ -8,9 +9,7 @@ from fastapi import HTTPException, Request
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from comosearch.errors import InputError
-from comosearch.images import Picture, Region, load_picture
-from comosearch.images.reading import explained
+from comosearch.errors import ImageError, InputError
 from comosearch.web import limits
 
 _HOW = "Send the picture as a file, in the field `image` of a multipart/form-data body."
@@ -39,9 +38,14 @@ class Upload:
     fields: dict[str, str]
     """The form's text fields."""
 
-    def picture(self, max_side: int, region: Region | None = None) -> Picture:
-        with explained(self.name):
-            return load_picture(self.file, max_side, region=region)
+    @contextmanager
+    def opened(self) -> Iterator[IO[bytes]]:
+        """The file. A failure to decode it says its name."""
+        try:
+            with self.file:
+                yield self.file
+        except ImageError as error:
+            raise type(error)(error.reason, self.name) from error
 
 
 async def read_upload(request: Request) -> Upload:

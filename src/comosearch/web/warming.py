@@ -25,6 +25,7 @@ def warm_up(index: Index) -> None:
             picture = load_picture(sample.resize(size), index.model.max_side)
             describe(picture.rgb, index.model.parameters)
             trial.search(picture)
+        trial.duplicates(similar=True)
     index.search(picture)
 
     sample.save(rare_format := BytesIO(), "TIFF")
