@@ -117,7 +117,7 @@ class Annotator:
             "sharpness": self.sharpness,
             "parts": [list(part) for part in parts],
         }
-        arrays = {f"{n}/{name}": part[name] for n, part in enumerate(parts) for name in part}
+        arrays = {f"{n}/{key}": _packed(part[key]) for n, part in enumerate(parts) for key in part}
         write_archive(file := BytesIO(), settings, arrays)
         return file.getvalue()
 
@@ -133,7 +133,7 @@ class Annotator:
                     f"{path} is from a later release of como-search. Upgrade to use it."
                 )
             novelty, *parts = (
-                {name: arrays[f"{n}/{name}"] for name in names}
+                {name: _unpacked(arrays[f"{n}/{name}"]) for name in names}
                 for n, names in enumerate(settings["parts"])
             )
             saved = settings["recipe"]
@@ -147,6 +147,17 @@ class Annotator:
             return cls(settings["keywords"], view, predictor, settings["sharpness"], novelty)
         except (KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged.") from error
+
+
+def _packed(array: np.ndarray) -> np.ndarray:
+    """Floats whose lower 16 bits are all zero, as a predictor's vectors are, without those bits."""
+    if array.dtype == np.float32 and array.ndim == 2 and not (array.view("u4") & 0xFFFF).any():
+        return (array.view("u4") >> 16).astype(np.uint16)
+    return array
+
+
+def _unpacked(array: np.ndarray) -> np.ndarray:
+    return (array.astype("u4") << 16).view(np.float32) if array.dtype == np.uint16 else array
 
 
 def _with_neighbours(shares: np.ndarray, regions: Regions) -> np.ndarray:

@@ -11,8 +11,8 @@ from comosearch.annotate.choices import Classifier
 
 Arrays = dict[str, np.ndarray]
 
-GAMMA = 0.25
-"""Of the Gaussian kernel, for vectors whose variances sum to 1."""
+GAMMA = 0.4
+"""Of the Gaussian kernel, for vectors whose variances sum to 1. Saved models rely on it."""
 SVM_COST = 30.0
 BAYES_SMOOTHING = 0.01
 

@@ -47,7 +47,9 @@ class Predictor:
         """Features side by side, each with the same share of a total variance of 1."""
         names, scaling = names or self.recipe.features, self.parts[0]
         blocks = [(measured[name] - scaling[name][0]) * scaling[name][1] for name in names]
-        return np.hstack(blocks) * np.float32(len(names) ** -0.5)
+        vectors = np.hstack(blocks) * np.float32(len(names) ** -0.5)
+        # Rounded, so that a model's file can hold its examples in half the space with no loss.
+        return (vectors.view(np.uint32) + 0x8000 & 0xFFFF0000).view(np.float32)
 
     def scores(self, measured: Measurements) -> np.ndarray:
         """(regions, classes): the higher, the likelier."""

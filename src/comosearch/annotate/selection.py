@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize_scalar
+from scipy.stats import gmean
 
 from comosearch._work import Progress, map_threads, tracked
 from comosearch.annotate.choices import Classifier, Combination
@@ -13,6 +14,8 @@ from comosearch.annotate.predictor import Predictor, Recipe, probabilities
 from comosearch.annotate.samples import Samples
 
 FOLDS = 5
+LOOKS = ("palette", "patterns")
+"""The features that `split_by_looks` needs."""
 
 _MOST_ROWS = 2500
 _NOTICEABLE = 0.97  # A rival must cut the loss to this share; less is the luck of the folds.
@@ -31,52 +34,62 @@ class Trial:
     sharpness: float = 5.0
 
 
-def group_lookalikes(samples: Samples) -> np.ndarray:
-    """A fold for each row, such that pictures of a keyword which share colours share a fold.
+def split_by_picture(samples: Samples) -> np.ndarray:
+    """One split, (1, rows): a fold for each row, with a picture's regions kept together."""
+    return samples.pictures[None] % FOLDS
 
-    Otherwise views of one object would fall on both sides, and reward learning it by heart.
+
+def split_by_looks(samples: Samples) -> np.ndarray:
+    """Two splits, (2, rows), that keep a keyword's pictures of like colour and texture together.
+
+    Otherwise views of one object would fall on both sides, and reward learning it by heart. The
+    first has five folds. The second has two, and asks more: having seen only the white cups, does
+    a recipe know the brown ones?
     """
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
-    folds = np.zeros(samples.pictures.max() + 1, int)
+    blocks = (samples.measured[name] for name in LOOKS)
+    looks = np.hstack([block / np.sqrt(block.var(axis=0).sum() + 1e-9) for block in blocks])
+    splits = np.zeros((2, samples.pictures.max() + 1), int)
     for number in np.unique(samples.classes):
         rows = (samples.classes == number) & ~samples.mirrored
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            clusters = KMeans(min(FOLDS, rows.sum()), n_init=3, random_state=0)
-            groups = clusters.fit_predict(samples.measured["palette"][rows])
-        folds[samples.pictures[rows]] = (groups + number) % FOLDS
-    return folds[samples.pictures]
+        for folds, count in zip(splits, (FOLDS, 2), strict=True):
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                clusters = KMeans(min(count, rows.sum()), n_init=3, random_state=0)
+                folds[samples.pictures[rows]] = (clusters.fit_predict(looks[rows]) + number) % count
+    return splits[:, samples.pictures]
 
 
 def choose_recipe(
     samples: Samples,
-    folds: np.ndarray,
-    start: Recipe,
+    splits: np.ndarray,
+    starts: Sequence[Recipe],
     *,
     optional: Sequence[str],
     vary_classifier: bool,
     vary_combination: bool,
     progress: Progress,
 ) -> list[Trial]:
-    """Change one thing about `start` at a time, and keep what clearly helps.
+    """Take the best of `starts`, change one thing at a time, and keep what clearly helps.
 
     `optional` features may be added or dropped. Returns every trial, the chosen one first.
     """
-    if len(folds) > _MOST_ROWS:
+    if len(samples.classes) > _MOST_ROWS:
         order = np.random.default_rng(0).permutation(samples.pictures.max() + 1)[samples.pictures]
         kept = np.argsort(order, kind="stable")[:_MOST_ROWS]
-        samples, folds = samples[kept], folds[kept]
-    best = _cross_validate(start, samples, folds)
+        samples, splits = samples[kept], splits[:, kept]
+    start = starts[0]
+    best = _cross_validate(start, samples, splits)
     trials = {start: best}
 
     def challenge(task: str, rivals: Iterable[Recipe]) -> bool:
         nonlocal best
         rivals = [rival for rival in rivals if rival.features and rival not in trials]
-        results = map_threads(lambda rival: _cross_validate(rival, samples, folds), rivals)
+        results = map_threads(lambda rival: _cross_validate(rival, samples, splits), rivals)
         trials.update(zip(rivals, list(tracked(results, task, len(rivals), progress)), strict=True))
         winner = min(trials.values(), key=lambda trial: trial.loss)
-        if improved := winner.loss < _NOTICEABLE * best.loss - 1e-4:
+        if improved := winner.loss < _NOTICEABLE * best.loss:
             best = winner
         return improved
 
@@ -86,7 +99,8 @@ def choose_recipe(
         return replace(best.recipe, features=others if name in features else (*features, name))
 
     if best.accuracy is not None:
-        for _ in range(3):
+        challenge("Choosing features", starts)
+        for _ in range(2):
             if not challenge("Choosing features", map(toggled, optional)):
                 break
         kinds = [kind for kind in Classifier if kind not in _SLOW]
@@ -99,21 +113,29 @@ def choose_recipe(
     return sorted(trials.values(), key=lambda trial: (trial is not best, trial.loss))
 
 
-def _cross_validate(recipe: Recipe, samples: Samples, folds: np.ndarray) -> Trial:
-    scores = np.zeros((len(folds), samples.classes.max() + 1))
-    tested = np.zeros(len(folds), bool)
+def _cross_validate(recipe: Recipe, samples: Samples, splits: np.ndarray) -> Trial:
+    """The first split gives the figures; all of them, the loss."""
     samples = replace(samples, measured={name: samples.measured[name] for name in recipe.features})
-    for fold in np.unique(folds):
-        learned = samples[(folds != fold) & (recipe.mirror | ~samples.mirrored)]
+    trials = [_hold_out(recipe, samples, folds) for folds in splits]
+    # A geometric mean, or the split with the larger losses would decide alone.
+    return replace(trials[0], loss=float(gmean([trial.loss + 0.005 for trial in trials])))
+
+
+def _hold_out(recipe: Recipe, samples: Samples, folds: np.ndarray) -> Trial:
+    tested, found = [], []
+    for hidden in (folds == fold for fold in np.unique(folds)):
+        learned = samples[~hidden & (recipe.mirror | ~samples.mirrored)]
         known, classes = np.unique(learned.classes, return_inverse=True)
-        held = (folds == fold) & ~samples.mirrored & np.isin(samples.classes, known)
-        if len(known) > 1 and held.any():
+        held = np.flatnonzero(hidden & ~samples.mirrored & np.isin(samples.classes, known))
+        if len(known) > 1 and len(held):
             predictor = Predictor.fit(recipe, learned.measured, classes, learned.weights)
-            scores[held], tested[held] = -np.inf, True
-            scores[np.ix_(held, known)] = predictor.scores(samples[held].measured)
-    if not tested.any():
+            tested.append(held)
+            found.append(np.full((len(held), samples.classes.max() + 1), -np.inf))
+            found[-1][:, known] = predictor.scores(samples[held].measured)
+    if not tested:
         return Trial(recipe)
-    scores, classes, weights = scores[tested], samples.classes[tested], samples.weights[tested]
+    scores, rows = np.vstack(found), np.concatenate(tested)
+    classes, weights = samples.classes[rows], samples.weights[rows]
     truth = np.eye(scores.shape[1])[classes]
     # Platt's correction: a few examples, all right, are no reason to be certain.
     hedged = (truth * len(truth) + 1 / truth.shape[1]) / (len(truth) + 1)

@@ -17,7 +17,13 @@ from comosearch.annotate.novelty import fit_novelty
 from comosearch.annotate.objects import find_object
 from comosearch.annotate.predictor import Predictor, Recipe
 from comosearch.annotate.samples import Samples, collect_samples
-from comosearch.annotate.selection import FOLDS, Trial, choose_recipe, group_lookalikes
+from comosearch.annotate.selection import (
+    LOOKS,
+    Trial,
+    choose_recipe,
+    split_by_looks,
+    split_by_picture,
+)
 from comosearch.annotate.views import View
 from comosearch.errors import ImageError, InputError
 from comosearch.images import load_picture
@@ -25,13 +31,14 @@ from comosearch.index.results import Problem
 
 _SIDES = (32, 320)
 _APPEARANCE = ("palette", "patterns", "gradients", "energies")
+_SHAPE = ("hog", "outline", "fragments")
 _PAPERS = ("hu", "zernike", "legendre", "histogram", "haralick")
-# What the search starts from, and what else it tries. A scene has too many regions for the
-# features that work on one at a time.
+# The sets that the search starts from, and what else it tries. A scene has too many regions for
+# the features that work on one at a time.
 _FEATURES = {
-    "regions": ((*_APPEARANCE, "position", "surroundings"), _PAPERS),
-    "object": ((*_APPEARANCE, "hog", "outline"), (*_PAPERS, "como", "position")),
-    "picture": ((*_APPEARANCE, "hog:4"), (*_PAPERS, "como")),
+    "regions": ([(*_APPEARANCE, "position", "surroundings")], _PAPERS),
+    "object": ([(*_APPEARANCE, *_SHAPE), _APPEARANCE, _SHAPE], (*_PAPERS, "como")),
+    "picture": ([(*_APPEARANCE, "hog:4")], (*_PAPERS, "como")),
 }
 
 
@@ -70,22 +77,22 @@ def train(
         )
     view = _choose_view(examples)
     usual, others = _FEATURES[view.subject]
-    optional = () if features else (*usual, *others)
-    start = Recipe(
-        tuple(dict.fromkeys(features)) or usual,
-        Classifier(classifier or Classifier.ridge),
-        Combination(combination or Combination.concatenate),
-        mirror=view.subject != "regions",
-    )
+    optional = () if features else (*usual[0], *others)
+    kind = Classifier(classifier or Classifier.ridge)
+    how = Combination(combination or Combination.concatenate)
+    starts = [
+        Recipe(tuple(dict.fromkeys(names)), kind, how, mirror=view.subject != "regions")
+        for names in ([features] if features else usual)
+    ]
     skipped: list[Problem] = []
-    names = list(dict.fromkeys(("palette", *start.features, *optional)))
+    names = list(dict.fromkeys((*LOOKS, *features, *optional)))
     samples = collect_samples(examples, view, names, skipped, progress, augment=True)
     require_every_keyword(examples, samples)
-    folds = samples.pictures % FOLDS if view.subject == "regions" else group_lookalikes(samples)
+    splits = (split_by_picture if view.subject == "regions" else split_by_looks)(samples)
     trials = choose_recipe(
         samples,
-        folds,
-        start,
+        splits,
+        starts,
         optional=optional,
         vary_classifier=classifier is None,
         vary_combination=combination is None,
@@ -96,7 +103,7 @@ def train(
     used = recipe.mirror | ~samples.mirrored
     samples = samples[used]
     predictor = Predictor.fit(recipe, samples.measured, samples.classes, samples.weights)
-    novelty = fit_novelty(predictor.vectors(samples.measured), samples.classes, folds[used])
+    novelty = fit_novelty(predictor.vectors(samples.measured), samples.classes, splits[0, used])
     annotator = Annotator(examples.keywords, view, predictor, trials[0].sharpness, novelty)
     return Training(annotator, len(examples.items) - len(skipped), trials, skipped)
 

@@ -53,7 +53,7 @@ def train(
             metavar="LIST",
             help="Such as hu,zernike:8. From hu, zernike:ORDER, legendre:ORDER, histogram:BINS, "
             "haralick:LEVELS:DISTANCE, como, palette, patterns, gradients, energies, "
-            "hog:CELLS:DIRECTIONS, outline:CELLS:DIRECTIONS, position and surroundings.",
+            "hog:CELLS:DIRECTIONS, outline:CELLS:DIRECTIONS, fragments, position and surroundings.",
         ),
     ] = "",
     classifier: Annotated[Classifier | None, typer.Option(help="How to classify.")] = None,

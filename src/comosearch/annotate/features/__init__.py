@@ -9,7 +9,7 @@ from comosearch.annotate.features.colour import como, histogram, palette
 from comosearch.annotate.features.context import energies, position, surroundings
 from comosearch.annotate.features.haralick import haralick
 from comosearch.annotate.features.moments import MAX_ORDER, hu, legendre, zernike
-from comosearch.annotate.features.shape import hog, outline
+from comosearch.annotate.features.shape import fragments, hog, outline
 from comosearch.annotate.features.texture import gradients, patterns
 from comosearch.annotate.regions import Regions
 from comosearch.errors import InputError
@@ -32,7 +32,7 @@ class Feature:
     options: tuple[tuple[str, int, int], ...] = ()
     """The name, least and greatest value of each number that may follow the feature's name."""
     is_histogram: bool = False
-    """Its values share one unit, so they are scaled together and not one by one."""
+    """Its bins share one unit, so they are scaled together and not one by one."""
 
 
 _GRID = (("cells", 1, 24), ("directions", 2, 36))
@@ -49,6 +49,7 @@ FEATURES = {
     "energies": Feature(energies),
     "hog": Feature(hog, _GRID, is_histogram=True),
     "outline": Feature(outline, _GRID, is_histogram=True),
+    "fragments": Feature(fragments),
     "position": Feature(position),
     "surroundings": Feature(surroundings),
 }
