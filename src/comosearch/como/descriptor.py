@@ -11,6 +11,7 @@ from comosearch.como.sweep import CELL, box_histograms
 PATCHES = 600
 PATCH_SIDES = (80, 160, 240)
 
+_EVEN_STEP = 1.324717957244746 ** np.array([-1.0, -2.0])  # Powers of the plastic number.
 _TOP_LEFT = np.zeros((1, 2), np.int64)
 
 
@@ -43,7 +44,11 @@ def describe_patches(
         raise ValueError(f"Expected a count of at least 1; got {count}.")
     height, width = rgb.shape[:2]
     sides = [side for side in PATCH_SIDES if side <= min(height, width)] or [min(height, width)]
-    places = np.random.default_rng(seed).random((count, 2))
+    # Each size starts at a random place and steps on irrationally. Every place is as likely as
+    # with independent draws, but there are no clumps, so histograms are less noisy.
+    step_number, size_number = np.divmod(np.arange(count), len(sides))
+    starts = np.random.default_rng(seed).random((len(sides), 2))
+    places = (starts[size_number] + step_number[:, None] * _EVEN_STEP) % 1
     boxes = np.empty((count, 4), np.int64)
     codes = np.empty((count, BINS), np.uint8)
     grey = None
