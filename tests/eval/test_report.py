@@ -11,7 +11,7 @@ from comosearch import Model, Parameters, __version__, train
 from comosearch.bovw.weighting import WEIGHTINGS
 from comosearch.eval import compare, evaluate, features, load_dataset, write_report
 from tests.eval.sets import views_of_scenes, without_matplotlib
-from tests.support import como
+from tests.support import como, como_json
 
 TUNED = replace(Parameters.published(), texture_thresholds=np.full(6, 0.02))
 
@@ -132,3 +132,11 @@ def test_file_names_stay_text_and_matplotlib_is_not_needed(scenes, tmp_path):
     assert shown in page.text
     assert "There are no curves" in page.text
     assert rows_of(tmp_path / "report/queries.csv")[0]["query"] == f"./{shown}/0.png"
+
+
+def test_with_train_the_presets_are_learned_on_the_set(scenes):
+    [found] = como_json("eval", "folders", scenes, "--train", "--compare", "presets")
+    rows = {row["configuration"]: row for row in found["comparisons"]}
+    assert rows["default"]["model"] == found["model"] != Model.shipped().digest
+    assert rows["paper"]["model"] == train(scenes, preset="paper").digest
+    assert rows["default"]["map_difference"] == pytest.approx(found["map"] - rows["paper"]["map"])

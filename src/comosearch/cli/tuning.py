@@ -61,7 +61,7 @@ def tune(
     checkpoint = out.with_name(f"{out.name}.checkpoint").expanduser()
     dataset = load_dataset(kind and kind.value, folder, ground_truth)
     if checkpoint.exists():
-        say(f"Resuming from {checkpoint}.")
+        say(f"There is an unfinished run to resume in {checkpoint}.")
     with progress_bar() as progress:
         result = tuning.tune(
             dataset,
@@ -90,7 +90,9 @@ def tune(
         return
     show(
         "{set}: tuned on {seen_images:,} images for {generations:,} generations, and measured on "
-        "{held_out_queries:,} held-out queries.".format(**result.facts)
+        "{held_out_queries:,} held-out queries in {held_out_groups:,} groups.".format(
+            **result.facts
+        )
     )
     figures = {"Before (published)": result.before, "After (tuned)": result.after}
     rows = [(name, f"{found.mean:.4f}", found.interval()) for name, found in figures.items()]

@@ -161,6 +161,7 @@ def tune(
         "seen_images": len(part.images),
         "seen_queries": len(part.matches),
         "held_out_queries": len(judged.matches),
+        "held_out_groups": len(set(groups.tolist())),
         "generations": len(search.best) - 1,
         "resumed_at": len(resumed.best) - 1 if resumed else None,
     }
