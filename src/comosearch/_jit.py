@@ -27,6 +27,9 @@ kernel = _compiler()
 fast_kernel = _compiler(fastmath={"contract", "reassoc", "nsz", "arcp", "nnan", "ninf"})
 """Floating-point steps may be reordered, which lets sums use vector instructions."""
 
+inlined = numba.njit(inline="always")
+"""Becomes part of the kernel that calls it."""
+
 intrinsic: Callable[[Callable[..., Any]], Any] = numba.extending.intrinsic
 """For the few machine operations that Numba has no spelling for."""
 

@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -25,17 +25,17 @@ def core_count() -> int:
 
 
 def map_ahead(
-    executor: Executor, work: Callable[[Item], Result], items: Iterable[Item], ahead: int
-) -> Iterator[Result]:
-    """Like `executor.map`, but with at most `ahead` results pending, so memory stays bounded."""
+    submit: Callable[[Item], Future[Result]], items: Iterable[Item], ahead: int
+) -> Iterator[Future[Result]]:
+    """Yield each item's future in order, with at most `ahead` pending, so memory stays bounded."""
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:
-            pending.append(executor.submit(work, item))
+            pending.append(submit(item))
             if len(pending) >= ahead:
-                yield pending.popleft().result()
+                yield pending.popleft()
         while pending:
-            yield pending.popleft().result()
+            yield pending.popleft()
     finally:
         for future in pending:
             future.cancel()
@@ -48,7 +48,8 @@ def map_threads(
     threads = threads or core_count()
     executor = ThreadPoolExecutor(threads)
     try:
-        yield from map_ahead(executor, work, items, 16 * threads)
+        for future in map_ahead(lambda item: executor.submit(work, item), items, 16 * threads):
+            yield future.result()
     finally:
         executor.shutdown(wait=False, cancel_futures=True)
 

@@ -27,6 +27,10 @@ class StoreError(ComoError):
     """An index cannot be opened or written."""
 
 
+class ClusterError(ComoError):
+    """A Dask cluster cannot do the work."""
+
+
 def require_extra(extra: str, *modules: str) -> None:
     """Say how to install an optional part if any of its modules is missing."""
     if missing := [module for module in modules if find_spec(module) is None]:

@@ -19,6 +19,8 @@ _CHANCE_SUPPORT = 2.0
 _CONFIRMING_SUPPORT = 8.0
 _GEOMETRY_WEIGHT = 1.3
 _FEW_KEYPOINTS = 24
+_MARGIN = 0.01
+_CORNERS = np.array([(-0.5, -0.5, 1), (0.5, -0.5, 1), (0.5, 0.5, 1), (-0.5, 0.5, 1)]).T
 
 
 class Verdicts(NamedTuple):
@@ -60,7 +62,10 @@ def _score(resemblances: np.ndarray, support: np.ndarray | float) -> np.ndarray:
     evidence = _MOST_RESEMBLANCE * np.tanh(resemblances / _MOST_RESEMBLANCE)
     evidence += _GEOMETRY_WEIGHT * np.maximum(np.sqrt(support) - np.sqrt(_CHANCE_SUPPORT), 0)
     odds = (np.logaddexp(0, evidence) / _CONVINCING_EVIDENCE) ** 2.5
-    return odds / (1 + odds)
+    scores = odds / (1 + odds)
+    # Any two drawings or pages of text resemble each other, so looks alone never convince.
+    held_back = np.minimum(scores, 0.4 + (scores - 0.4) / 4)
+    return np.where(support >= _CONFIRMING_SUPPORT, scores, held_back)
 
 
 def is_copy(query: np.ndarray, candidates: np.ndarray, verdicts: Verdicts, which: int) -> bool:
@@ -73,19 +78,30 @@ def is_copy(query: np.ndarray, candidates: np.ndarray, verdicts: Verdicts, which
     if (fits := verdicts.fits) is None or fits.exact[which] < max(10, 0.76 * fits.inliers[which]):
         return False
     affine, candidate = fits.affine[which], candidates[which]
+    mapping = _between_frames(query, candidate, affine)
     # A copy is turned and zoomed, or stretched along its sides to fill another frame.
     longer, shorter = np.linalg.svd(affine[:, :2], compute_uv=False)
-    filled = np.abs(np.abs(affine[:, :2]) @ query["size"] / candidate["size"] - 1).max() < 0.015
-    if longer > 1.02 * shorter and not filled:
+    undistorted = longer <= shorter * (1.002 + 0.04 / np.sqrt(fits.exact[which]))
+    fills = np.abs(np.abs(mapping @ _CORNERS)[:2] - 0.5).max() < _MARGIN
+    if not (undistorted or fills):
         return False
-    inside, same_tiles = overlay(query, candidate, affine)
-    return inside >= 0.75 and same_tiles >= 0.8
+    # It is cut from its source, framed, or turned about its centre. Two frames that merely
+    # overlap come from a camera that moved.
+    reaches = (np.abs(way @ _CORNERS)[:2].max() for way in (mapping, np.linalg.inv(mapping)))
+    related = min(reaches) < 0.5 + _MARGIN or np.abs(mapping[:2, 2]).max() < _MARGIN / 2
+    return related and overlay(query, candidate, affine) >= 0.75
 
 
 def outline(
     query: np.ndarray, candidate: np.ndarray, affine: np.ndarray, size: tuple[int, int]
 ) -> tuple[tuple[float, float], ...]:
     """The query's corners in the candidate, whose full `size` is given."""
-    corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * query["size"] - 0.5
-    placed = (corners @ affine[:, :2].T + affine[:, 2] + 0.5) * size / candidate["size"]
-    return tuple((x, y) for x, y in placed.round(1).tolist())
+    corners = ((_between_frames(query, candidate, affine) @ _CORNERS)[:2].T + 0.5) * size
+    return tuple((x, y) for x, y in corners.round(1).tolist())
+
+
+def _between_frames(query: np.ndarray, candidate: np.ndarray, affine: np.ndarray) -> np.ndarray:
+    """`affine` as a 3 × 3 matrix, for coordinates from -0.5 to 0.5 across each picture."""
+    linear = affine[:, :2] * query["size"] / candidate["size"][:, None]
+    centre = (affine @ (*(query["size"] - 1) / 2, 1) + 0.5) / candidate["size"] - 0.5
+    return np.vstack([np.column_stack([linear, centre]), (0, 0, 1)])

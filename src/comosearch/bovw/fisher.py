@@ -69,7 +69,8 @@ class FisherEncoder:
         _with_squares(points, self._axes[-1], terms)
         sums = np.zeros((len(self._means), len(self._slopes)), float32)
         scratch = np.zeros((3, len(self._means)), float32)
-        _gather(terms, product(terms, self._slopes), self._offsets, scratch, sums)
+        likely = np.empty(len(self._means), np.uint32)
+        _gather(terms, product(terms, self._slopes), self._offsets, scratch, likely, sums)
         first, second = np.split(sums / scratch[0][:, None], 2, axis=1)
         spread = second - 2 * self._means * first + self._means**2
         signs = np.stack([(first > self._means).T, (spread > self._variances).T], axis=1)
@@ -91,6 +92,7 @@ def _gather(
     densities: np.ndarray,
     offsets: np.ndarray,
     scratch: np.ndarray,
+    likely: np.ndarray,
     sums: np.ndarray,
 ) -> None:
     masses, nearest, least_gap = scratch[0], scratch[1], scratch[2]
@@ -101,21 +103,25 @@ def _gather(
         gaps, best = densities[row], float32(-1e30)
         for k in range(components):
             gaps[k] += offsets[k]
-            best = max(best, gaps[k])
+            best = np.fmax(best, gaps[k])
         for k in range(components):
             gaps[k] = best - gaps[k]
-            nearest[k] = row if gaps[k] < least_gap[k] else nearest[k]
-            least_gap[k] = min(least_gap[k], gaps[k])
+        for k in range(components):
+            gap, least, so_far = gaps[k], least_gap[k], nearest[k]
+            nearest[k], least_gap[k] = (float32(row) if gap < least else so_far), min(least, gap)
+        count = 0
+        for k in range(components):
+            likely[np.uint64(count)] = k
+            count += gaps[k] < float32(_NEGLIGIBLE)
         total = float32(0)
-        for k in range(components):
-            if gaps[k] < _NEGLIGIBLE:
-                total += np.exp(-gaps[k])
-        for k in range(components):
-            if gaps[k] < _NEGLIGIBLE:
-                share = np.exp(-gaps[k]) / total
-                masses[k] += share
-                for i in range(terms.shape[1]):
-                    sums[k, i] += share * terms[row, i]
+        for at in range(count):
+            gaps[likely[at]] = share = np.exp(-gaps[likely[at]])
+            total += share
+        for at in range(count):
+            share, own = gaps[likely[at]] / total, sums[likely[at]]
+            masses[likely[at]] += share
+            for i in range(len(own)):
+                own[i] += share * terms[row, i]
     # A Gaussian that nothing fell in speaks for the descriptor that came closest.
     for k in range(components):
         if masses[k] == 0:

@@ -33,8 +33,9 @@ def _options(
 def main() -> None:
     """Run the command line."""
     warnings.filterwarnings("ignore", module="PIL")  # Odd metadata, in pictures that load well.
-    # The work is spread over our own threads, which a pool of BLAS threads would only fight.
+    # The work is spread over our own threads, which these libraries' pools would only fight.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     try:
         app()
     except (ComoError, OSError) as error:

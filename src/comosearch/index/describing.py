@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 
 
 class Described(NamedTuple):
-    stamp: Stamp
     digest: bytes
     size: tuple[int, int]
     features: "Features"
@@ -37,7 +36,7 @@ def describe_file(model: "Model", path: str) -> Described | Failed:
         cause = error.__cause__
         passing = isinstance(cause, MemoryError) or getattr(cause, "errno", None) is not None
         return Failed(error.reason, lasting=not passing)
-    return Described(stamp, digest, (picture.width, picture.height), model.describe(picture.rgb))
+    return Described(digest, (picture.width, picture.height), model.describe(picture.rgb))
 
 
 def digest_file(path: str) -> bytes | None:

@@ -5,14 +5,14 @@ Heavy libraries are imported by the methods that need them, so opening an index 
 
 import os
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from comosearch._files import PathLike
 from comosearch._work import Progress, map_threads, no_progress
-from comosearch.errors import InputError, StoreError
+from comosearch.errors import InputError, StoreError, require_extra
 from comosearch.images.walking import canonical
 from comosearch.index import catalogue, keywords, limits, roots
 from comosearch.index.catalogue import ENTRY_COLUMNS, FILES_WITH_PICTURES, entry_from
@@ -21,7 +21,7 @@ from comosearch.index.store import FORMAT, Store
 
 if TYPE_CHECKING:
     from comosearch.images import Picture, Region, Source
-    from comosearch.index.describing import Described, Failed
+    from comosearch.index.indexing import Describer
     from comosearch.index.neighbours import Neighbours
     from comosearch.model import Model
 
@@ -115,19 +115,28 @@ class Index:
         With no path, refresh all that was added before. `exclude` takes shell patterns, which
         are remembered for those folders. `cluster` is the address of a Dask scheduler.
         """
-        from comosearch.index.describing import describe_file
         from comosearch.index.indexing import update
 
-        def describer(files: list[str]) -> "Iterator[Described | Failed]":
-            return map_threads(partial(describe_file, self.model), files, threads)
-
         exclude = [exclude] if isinstance(exclude, str) else exclude
-        with self._changing():
-            named = _canonical_paths(paths, more)
+        named = _canonical_paths(paths, more)
+        with self._describer(cluster, threads) as describer, self._changing():
             if not named and exclude is not None:
                 with self._store.reading() as db:
                     named = set(roots.load_roots(db))
             return update(self._store, named, exclude, describer, progress)
+
+    @contextmanager
+    def _describer(self, cluster: str | None, threads: int | None) -> "Iterator[Describer]":
+        from comosearch.index.describing import describe_file
+
+        if cluster is None:
+            yield lambda files: map_threads(partial(describe_file, self.model), files, threads)
+        else:
+            require_extra("cluster", "distributed")
+            from comosearch.index.cluster import Cluster
+
+            with closing(Cluster(cluster, self.model)) as workers:
+                yield workers.describe
 
     def remove(self, paths: Paths, *more: PathLike) -> int:
         """Drop files or folders from the index, never from the disk. Returns how many files."""

@@ -153,7 +153,7 @@ def _record(
         catalogue.put_file(db, path, Stored(state.found[path], None, result.reason))
     else:
         picture = catalogue.put_picture(db, result.digest, result.size, result.features)
-        catalogue.put_file(db, path, Stored(result.stamp, picture, None))
+        catalogue.put_file(db, path, Stored(state.found[path], picture, None))
         report.updated += had is not None
         report.added += had is None
     if had:

@@ -10,6 +10,7 @@ from comosearch.matching.keypoints import Keypoints
 THUMBNAIL_SIDE = 32
 _CHROMA_SIDE = 4
 _PLAIN_SHARE = 0.7
+_LEAST_COLOUR = 4
 
 
 def details_type(keypoints: int) -> np.dtype:
@@ -19,7 +20,7 @@ def details_type(keypoints: int) -> np.dtype:
         ("frames", "<u4", (keypoints,)),
         ("count", "<u2"),
         ("size", "<u2", (2,)),  # Width and height of the picture that the frames refer to.
-        ("plain", "<u2"),  # Mostly without texture, or tiny: CoMo has little to go on.
+        ("plain", "<u2"),  # Flat, colourless or tiny: CoMo has little to go on.
         ("luma", "u1", (THUMBNAIL_SIDE, THUMBNAIL_SIDE)),
         ("chroma", "u1", (_CHROMA_SIDE, _CHROMA_SIDE, 2)),
     ]
@@ -33,7 +34,8 @@ def fill_layout(details: np.ndarray, rgb: np.ndarray, small: np.ndarray) -> None
     details["chroma"] = resized(thumbnail, (_CHROMA_SIDE,) * 2)[..., 1:]
     green = rgb[::7, :, 1]
     flat = np.count_nonzero(green[:, 1:] == green[:, :-1]) >= _PLAIN_SHARE * green.size
-    details["plain"] = flat or min(rgb.shape[:2]) < 80
+    colourless = cv2.absdiff(small, small[..., [1, 2, 0]]).max() <= _LEAST_COLOUR
+    details["plain"] = flat or colourless or min(rgb.shape[:2]) < 80
 
 
 def fill_keypoints(

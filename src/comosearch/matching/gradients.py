@@ -4,10 +4,11 @@ import numpy as np
 from numpy import float32
 from numpy.lib.stride_tricks import sliding_window_view
 
-from comosearch._jit import fast_kernel
+from comosearch._jit import aligned_zeros, fast_kernel, inlined
 
 DIRECTIONS = 8
 CELLS = 4
+_STRIP = 256  # Pixels across at a time. A fixed pitch lets the loops become vector code.
 
 
 def cell_histograms(grey: np.ndarray, cell: int) -> np.ndarray:
@@ -18,9 +19,8 @@ def cell_histograms(grey: np.ndarray, cell: int) -> np.ndarray:
     rows, columns = (max((side - 2) // cell - 1, 0) for side in grey.shape)
     cells = np.zeros((rows, columns, DIRECTIONS), float32)
     if cells.size:
-        width = (columns + 1) * cell
-        scratch = np.zeros((3, DIRECTIONS, width), float32)
-        _cell_histograms(np.ascontiguousarray(grey, float32), cell, scratch, cells)
+        sums = aligned_zeros((3 * DIRECTIONS * _STRIP,), float32)
+        _cell_histograms(np.ascontiguousarray(grey, float32), cell, sums, cells)
     return cells
 
 
@@ -45,48 +45,53 @@ def root_normalise(descriptors: np.ndarray, floor: float) -> None:
 
 
 @fast_kernel
-def _cell_histograms(grey: np.ndarray, cell: int, scratch: np.ndarray, cells: np.ndarray) -> None:
-    width = scratch.shape[2]
-    zero, root_two = float32(0), float32(2**0.5)
-    dx, dy = scratch[2, 0], scratch[2, 1]
-    for band in range(len(cells) + 1):
+def _cell_histograms(grey: np.ndarray, cell: int, sums: np.ndarray, cells: np.ndarray) -> None:
+    rows, columns, _ = cells.shape
+    below, pooled = sums[DIRECTIONS * _STRIP :], sums[2 * DIRECTIONS * _STRIP :]
+    for first in range(0, columns, _STRIP // cell - 1):
+        count = min(_STRIP // cell - 1, columns - first)
         # A band of pixel rows lies between the centres of two rows of cells.
-        above, below = scratch[band % 2], scratch[1 - band % 2]
-        for step in range(cell):
-            y = band * cell + step
-            up, middle, down = grey[y], grey[y + 1], grey[y + 2]
-            for x in range(width):
-                dx[x] = middle[x + 2] - middle[x]
-                dy[x] = down[x + 1] - up[x + 1]
-            share = float32((step + 0.5) / cell)
-            for quarter in range(4):
-                cos, sin = (
-                    float32((quarter == 0) - (quarter == 2)),
-                    float32((quarter == 1) - (quarter == 3)),
-                )
-                straight_above, straight_below = above[2 * quarter], below[2 * quarter]
-                slant_above, slant_below = above[2 * quarter + 1], below[2 * quarter + 1]
-                for x in range(width):
-                    along, across = cos * dx[x] + sin * dy[x], cos * dy[x] - sin * dx[x]
-                    straight = max(along - abs(across), zero)
-                    slant = max(min(along, across), zero) * root_two
-                    straight_above[x] += straight - straight * share
-                    straight_below[x] += straight * share
-                    slant_above[x] += slant - slant * share
-                    slant_below[x] += slant * share
-        for direction in range(DIRECTIONS):
-            line = above[direction]
-            if band > 0:
-                before = zero
-                for column in range(cells.shape[1] + 1):
-                    whole = right = zero
-                    for step in range(cell):
-                        value = line[np.uint64(column * cell + step)]
-                        whole += value
-                        right += value * (float32(step) + float32(0.5))
-                    right /= float32(cell)
-                    if column > 0:
-                        cells[band - 1, column - 1, direction] = before + whole - right
-                    before = right
-            for x in range(width):
-                line[x] = 0
+        for band in range(rows + 1):
+            for i in range(DIRECTIONS * _STRIP):
+                sums[i], below[i] = below[i], 0
+            for step in range(cell):
+                y, left, share = band * cell + step, first * cell, float32((step + 0.5) / cell)
+                up, row, down = grey[y, left:], grey[y + 1, left:], grey[y + 2, left:]
+                _add_row(up, row, down, (count + 1) * cell, share, sums)
+            if band == 0:
+                continue
+            for i in range(DIRECTIONS * _STRIP):
+                pooled[i] = 0
+            for step in range(2 * cell):
+                shifted, share = sums[step:], float32(1 - abs(step + 0.5 - cell) / cell)
+                for i in range(DIRECTIONS * _STRIP):
+                    pooled[i] += share * shifted[i]
+            for column in range(count):
+                for direction in range(DIRECTIONS):
+                    at = np.uint64(direction * _STRIP + column * cell)
+                    cells[band - 1, np.uint64(first + column), direction] = pooled[at]
+
+
+@fast_kernel
+def _add_row(
+    up: np.ndarray, row: np.ndarray, down: np.ndarray, width: int, share: float32, sums: np.ndarray
+) -> None:
+    for x in range(min(width, _STRIP)):
+        dx, dy = row[x + 2] - row[x], down[x + 1] - up[x + 1]
+        _add_quarter(dx, dy, share, sums, x)
+        _add_quarter(dy, -dx, share, sums, x + 2 * _STRIP)
+        _add_quarter(-dx, -dy, share, sums, x + 4 * _STRIP)
+        _add_quarter(-dy, dx, share, sums, x + 6 * _STRIP)
+
+
+@inlined
+def _add_quarter(
+    along: float32, across: float32, share: float32, sums: np.ndarray, at: int
+) -> None:
+    """Add a gradient's parts along one axis and the diagonal after it, to two rows of cells."""
+    straight = max(along - abs(across), float32(0))
+    slanted = max(min(along, across), float32(0)) * float32(2**0.5)
+    sums[at] += straight - straight * share
+    sums[at + _STRIP] += slanted - slanted * share
+    sums[at + DIRECTIONS * _STRIP] += straight * share
+    sums[at + (DIRECTIONS + 1) * _STRIP] += slanted * share

@@ -30,17 +30,16 @@ def _least_mean_squares(one: np.ndarray, many: np.ndarray) -> np.ndarray:
     return (np.vecdot(b, b) - 2 * products + a[0] @ a[0]) / one.size
 
 
-def overlay(first: np.ndarray, second: np.ndarray, affine: np.ndarray) -> tuple[float, float]:
+def overlay(first: np.ndarray, second: np.ndarray, affine: np.ndarray) -> float:
     """Lay `first` over `second` by `affine`, which maps its keypoints to the other's.
 
-    Returns the share of the smaller picture that lies inside the larger, and the share of their
-    overlap's textured tiles that show the same pattern.
+    Returns the share of their overlap's textured tiles that show the same pattern.
     """
     mapping = (
         _to_thumbnail(second) @ np.vstack([affine, (0, 0, 1)]) @ np.linalg.inv(_to_thumbnail(first))
     )
-    if (area := abs(np.linalg.det(mapping))) > 1:
-        first, second, mapping, area = second, first, np.linalg.inv(mapping), 1 / area
+    if abs(np.linalg.det(mapping)) > 1:
+        first, second, mapping = second, first, np.linalg.inv(mapping)
     # Warped finely and then averaged, the smaller picture gets the larger one's blur.
     finer = np.array([[_FINENESS, 0, (_FINENESS - 1) / 2], [0, _FINENESS, (_FINENESS - 1) / 2]])
     layers = np.dstack([first["luma"], np.ones_like(first["luma"])]).astype(np.float32)
@@ -59,8 +58,7 @@ def overlay(first: np.ndarray, second: np.ndarray, affine: np.ndarray) -> tuple[
     covariance = tile_means(laid * under) - mean_laid * mean_under
     textured = (tile_means(covered) > 0.999) & (np.maximum(variance_laid, variance_under) > 4**2)
     same = covariance > 0.85 * np.sqrt((variance_laid * variance_under).clip(1))
-    inside = float(covered.mean() / area)
-    return inside, float(same[textured].mean()) if textured.any() else 1.0
+    return float(same[textured].mean()) if textured.any() else 1.0
 
 
 def _to_thumbnail(details: np.ndarray) -> np.ndarray:
