@@ -69,7 +69,9 @@ class Annotator:
     ) -> tuple[np.ndarray, dict[int, float]]:
         """At working size: each pixel's 1 + keyword, or 0; and the confidence of those found."""
         regions = self.view.divide(rgb, given)
-        scores, familiar = self.judge(measure(regions, self.predictor.recipe.features))
+        # Where the examples were lone objects, a picture without one must be a close match.
+        strict = self.view.subject == "object" and given is None and bool(regions.labels.all())
+        scores, familiar = self.judge(measure(regions, self.predictor.recipe.features), strict)
         grown = given is None and regions.count > 1
         shares = probabilities(scores, self.sharpness)
         if grown:
@@ -78,15 +80,16 @@ class Annotator:
         confidences = {}
         for number in np.unique(chosen[familiar]).tolist():
             areas = regions.areas * (chosen == number)
-            if grown and areas.sum() < _LEAST_COVER * regions.labels.size:
+            confidence = float(np.average(shares[:, number], weights=areas))
+            if grown and (areas.sum() < _LEAST_COVER * regions.labels.size or confidence < 0.5):
                 chosen[chosen == number] = -1
             else:
-                confidences[number] = float(np.average(shares[:, number], weights=areas))
+                confidences[number] = confidence
         return np.append(0, chosen + 1)[regions.labels], confidences
 
-    def judge(self, measured: Measurements) -> tuple[np.ndarray, np.ndarray]:
+    def judge(self, measured: Measurements, strict: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Each measured region's scores, and whether it is like anything in training."""
-        familiar = is_familiar(self.novelty, self.predictor.vectors(measured))
+        familiar = is_familiar(self.novelty, self.predictor.vectors(measured), strict=strict)
         return self.predictor.scores(measured), familiar
 
     def tag(

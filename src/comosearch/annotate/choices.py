@@ -15,3 +15,4 @@ class Classifier(StrEnum):
 class Combination(StrEnum):
     concatenate = "concatenate"
     vote = "vote"
+    average = "average"

@@ -1,34 +1,90 @@
 """Noticing a region that is unlike anything in training."""
 
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
 import numpy as np
 
-from comosearch.annotate.classifiers import Arrays, squared_distances
+from comosearch.annotate.choices import Classifier
+from comosearch.annotate.classifiers import Arrays, class_scores, fit_classifier, squared_distances
 
 _MOST_EXAMPLES = 1500
-_MARGIN = 1.1
+_WITHHELD = 0.01  # The share of fair new regions that a test may turn away.
+_SURE_FROM = 100  # With fewer examples than this, the limit is set further out.
 
 
-def fit_novelty(vectors: np.ndarray, classes: np.ndarray, folds: np.ndarray) -> Arrays:
+def fit_novelty(
+    vectors: np.ndarray, sizes: Sequence[int], classes: np.ndarray, folds: np.ndarray
+) -> Arrays:
     """Keep examples to compare with, and learn how far a fair new one lies from the nearest.
 
-    Each example stands in for a new one, measured against the folds that it is not in.
+    Each example stands in for a new one, measured against the folds that it is not in. There is
+    a limit for the whole vector, then a wider one for each feature, whose `sizes` are given.
     """
-    order = np.random.default_rng(0).permutation(len(vectors))
-    turns = np.empty(len(vectors), int)
+    kept = _spread_over(classes)
+    vectors, folds, ends = vectors[kept], folds[kept], np.cumsum(sizes)
+    nearest = []
+    for distances in _distances(vectors, vectors, ends):
+        if len(np.unique(folds)) > 1:
+            nearest.append(np.where(folds[:, None] == folds, np.inf, distances).min(axis=1))
+        else:
+            nearest.append(distances.max(axis=1))
+    *by_feature, whole = nearest
+    reach = np.append(1.1 * np.max(by_feature, axis=1), np.quantile(whole, 1 - _WITHHELD))
+    doubt = max(0, 1 - len(vectors) / _SURE_FROM)
+    reach *= 1 + doubt * np.append(np.full(len(sizes), 2), 0.25)
+    usual = np.array(np.median(whole) + 1e-3)
+    return {"examples": vectors, "ends": ends, "reach": reach + 1e-3, "usual": usual}
+
+
+def fit_unlabelled(
+    vectors: np.ndarray, unlabelled: np.ndarray, weights: np.ndarray, folds: np.ndarray
+) -> Arrays:
+    """Learn what label maps leave out, such as the cow on the grass, or nothing if too little is.
+
+    The limit is set by cross-validation on the labelled regions, so it does no harm where the
+    unlabelled pixels are only more of the same.
+    """
+    kept = _spread_over(unlabelled)
+    vectors, classes, weights, folds = (a[kept] for a in (vectors, unlabelled * 1, weights, folds))
+    if min(len(np.unique(folds[classes == number])) for number in (0, 1)) < 2:
+        return {}
+    scores = np.zeros(len(classes))
+    for held in (folds == fold for fold in np.unique(folds)):
+        fitted = fit_classifier(Classifier.ridge, vectors[~held], classes[~held], weights[~held])
+        scores[held] = class_scores(Classifier.ridge, fitted, vectors[held])[:, 1]
+    fair = classes == 0
+    limit = np.quantile(scores[fair], 1 - _WITHHELD, weights=weights[fair], method="inverted_cdf")
+    fitted = fit_classifier(Classifier.ridge, vectors, classes, weights)
+    return fitted | {"limit": np.array(max(limit, 0.5))}
+
+
+def is_familiar(novelty: Arrays, vectors: np.ndarray, *, strict: bool = False) -> np.ndarray:
+    """For each vector, whether some example is within reach, and it is not like the unlabelled."""
+    each = _distances(vectors, novelty["examples"], novelty["ends"])
+    nearest = np.column_stack([distances.min(axis=1) for distances in each])
+    familiar = (nearest <= novelty["reach"]).all(axis=1)
+    if strict:
+        familiar &= nearest[:, -1] <= novelty["usual"]
+    if "limit" in novelty:
+        familiar &= class_scores(Classifier.ridge, novelty, vectors)[:, 1] <= novelty["limit"]
+    return familiar
+
+
+def _distances(a: np.ndarray, b: np.ndarray, ends: np.ndarray) -> Iterator[np.ndarray]:
+    """Squared distances in each feature, then in all together."""
+    total = np.zeros((len(a), len(b)), np.float32)
+    for start, end in pairwise([0, *ends]):
+        total += (distances := squared_distances(a[:, start:end], b[:, start:end]))
+        yield distances
+    yield total
+
+
+def _spread_over(classes: np.ndarray) -> np.ndarray:
+    """A bounded random choice of rows, in which a rare class keeps all that it has."""
+    order = np.random.default_rng(0).permutation(len(classes))
+    turns = np.empty(len(classes), int)
     for number in np.unique(classes):
         rows = order[classes[order] == number]
         turns[rows] = np.arange(len(rows))
-    kept = np.argsort(turns, kind="stable")[:_MOST_EXAMPLES]  # A rare keyword keeps all it has.
-    vectors, folds = vectors[kept], folds[kept]
-    distances = squared_distances(vectors, vectors)
-    if len(np.unique(folds)) > 1:
-        distances[folds[:, None] == folds] = np.inf
-        usual = np.quantile(distances.min(axis=1), 0.99)
-    else:
-        usual = distances.max()
-    return {"examples": vectors, "reach": np.array(_MARGIN**2 * usual + 1e-3)}
-
-
-def is_familiar(novelty: Arrays, vectors: np.ndarray) -> np.ndarray:
-    """For each vector, whether some example is within reach."""
-    return squared_distances(vectors, novelty["examples"]).min(axis=1) <= novelty["reach"]
+    return np.argsort(turns, kind="stable")[:_MOST_EXAMPLES]

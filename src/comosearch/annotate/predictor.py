@@ -1,4 +1,4 @@
-"""From several features to one score for each keyword, by concatenation or by vote."""
+"""From several features to one score for each keyword, by concatenation, vote or average."""
 
 from dataclasses import dataclass
 
@@ -21,8 +21,7 @@ class Recipe:
 
     def __str__(self) -> str:
         joined = ", ".join(self.features)
-        how = "a vote of" if self.combination == Combination.vote else "concatenated"
-        return f"{self.classifier} on {how} {joined}" + ", with mirror images" * self.mirror
+        return f"{self.classifier}, {self.combination}: {joined}" + "; mirrored" * self.mirror
 
 
 @dataclass(frozen=True)
@@ -57,16 +56,16 @@ class Predictor:
             class_scores(self.recipe.classifier, arrays, vectors)
             for arrays, vectors in zip(self.parts[1:], self._inputs(measured), strict=True)
         ]
-        if len(each) == 1:
-            return each[0]
         scores = np.array(each)
+        if len(each) == 1 or self.recipe.combination == Combination.average:
+            return scores.mean(axis=0)
         votes = np.eye(scores.shape[2])[scores.argmax(axis=2)].sum(axis=0)
         # A tie goes to the class that the voters were least against. This is under one vote.
         behind = (scores.max(axis=2, keepdims=True) - scores).mean(axis=0)
         return votes - 0.99 * behind / (1 + behind)
 
     def _inputs(self, measured: Measurements) -> list[np.ndarray]:
-        if self.recipe.combination == Combination.vote:
+        if self.recipe.combination != Combination.concatenate:
             return [self.vectors(measured, (name,)) for name in self.recipe.features]
         return [self.vectors(measured)]
 

@@ -4,8 +4,10 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 
+import cv2
 import numpy as np
 
 from comosearch._work import Progress, map_threads, tracked
@@ -30,6 +32,7 @@ class Samples:
 
     measured: Measurements
     classes: np.ndarray
+    """Each region's keyword, or -1 for a grown region that its label map leaves out."""
     weights: np.ndarray
     pictures: np.ndarray
     """The number of the example that the region comes from."""
@@ -121,19 +124,7 @@ def samples_of(
 ) -> list[Samples]:
     """The samples in one example."""
 
-    def rows(regions: Regions, classes: np.ndarray, shares: np.ndarray, mirrored: bool) -> Samples:
-        measured: Measurements = {}
-        seconds: dict[str, float] = {}
-        for name in features:
-            started = time.thread_time()
-            measured |= measure(regions, [name])
-            seconds[name] = time.thread_time() - started
-        every = np.ones(regions.count, int)
-        found = Samples(measured, classes, np.sqrt(shares), every * number, every * mirrored > 0)
-        found = found[shares > 0]
-        found.seconds.update(seconds)
-        return found
-
+    rows = partial(_rows, number, features)
     if (keyword := examples.items[number].keyword) is not None:
         regions, classes = view.divide(rgb, given), np.array([keyword])
         parts = [rows(regions, classes, np.ones(1), False)]
@@ -150,7 +141,55 @@ def samples_of(
     if augment and view.subject == "regions":
         grown, columns = view.divide(rgb), len(examples.keywords) + 1
         pairs = ((grown.labels - 1) * columns + given).reshape(-1)
-        overlaps = np.bincount(pairs, minlength=grown.count * columns).reshape(-1, columns)[:, 1:]
+        overlaps = np.bincount(pairs, minlength=grown.count * columns).reshape(-1, columns)
         pure = overlaps.max(axis=1) >= _LEAST_PURITY * grown.areas
-        parts.append(rows(grown, overlaps.argmax(axis=1), pure * grown.areas / given.size, False))
+        shares = pure * grown.areas / given.size
+        parts.append(rows(grown, overlaps.argmax(axis=1) - 1, shares, False))
     return parts
+
+
+def distorted_samples(
+    examples: Examples, view: View, features: Sequence[str], mirror: bool, progress: Progress
+) -> list[Samples]:
+    """Two more views of each object, stretched and tilted a little as another viewpoint would."""
+
+    def measured(number: int, rgb: np.ndarray, given: np.ndarray | None) -> list[Samples]:
+        regions, classes = view.divide(rgb, given), np.array([examples.items[number].keyword])
+        rng, parts = np.random.default_rng(number), []
+        size, centre = rgb.shape[1::-1], regions.centres[0]
+        for side in (1, -1 if mirror else 1):
+            turn = cv2.getRotationMatrix2D((0, 0), rng.uniform(-8, 8), 1)[:, :2]
+            linear = turn * np.exp(rng.uniform(-0.2, 0.1, 2)) * (side, 1)
+            matrix = np.column_stack([linear, centre - linear @ centre])
+            mask = cv2.warpAffine(
+                regions.labels.astype("u1"), matrix, size, None, cv2.INTER_NEAREST
+            )
+            pixels = cv2.warpAffine(rgb, matrix, size, None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+            if mask.any():
+                distorted = Regions(pixels, mask > 0)
+                parts.append(_rows(number, features, distorted, classes, np.ones(1), side < 0))
+        return parts
+
+    results = each_example(examples, view.side, measured, [], progress)
+    return [part for parts in results for part in parts]
+
+
+def _rows(
+    picture: int,
+    features: Sequence[str],
+    regions: Regions,
+    classes: np.ndarray,
+    shares: np.ndarray,
+    mirrored: bool,
+) -> Samples:
+    """Measure regions. Each counts by its share of the picture, and one with none is left out."""
+    measured: Measurements = {}
+    seconds: dict[str, float] = {}
+    for name in features:
+        started = time.thread_time()
+        measured |= measure(regions, [name])
+        seconds[name] = time.thread_time() - started
+    pictures, flags = np.full(regions.count, picture), np.full(regions.count, mirrored)
+    found = Samples(measured, classes, np.sqrt(shares), pictures, flags)[shares > 0]
+    found.seconds.update(seconds)
+    return found

@@ -79,9 +79,8 @@ def choose_recipe(
         order = np.random.default_rng(0).permutation(samples.pictures.max() + 1)[samples.pictures]
         kept = np.argsort(order, kind="stable")[:_MOST_ROWS]
         samples, splits = samples[kept], splits[:, kept]
-    start = starts[0]
-    best = _cross_validate(start, samples, splits)
-    trials = {start: best}
+    best = _cross_validate(starts[0], samples, splits)
+    trials = {best.recipe: best}
 
     def challenge(task: str, rivals: Iterable[Recipe]) -> bool:
         nonlocal best
@@ -104,21 +103,19 @@ def choose_recipe(
             if not challenge("Choosing features", map(toggled, optional)):
                 break
         kinds = [kind for kind in Classifier if kind not in _SLOW]
-        rivals = [
-            replace(best.recipe, classifier=kind, combination=combination)
-            for kind in (kinds if vary_classifier else [start.classifier])
-            for combination in (Combination if vary_combination else [start.combination])
-        ]
+        rivals = [replace(best.recipe, classifier=kind) for kind in kinds if vary_classifier]
+        rivals += [replace(best.recipe, combination=how) for how in Combination if vary_combination]
         challenge("Choosing a classifier", [*rivals, replace(best.recipe, mirror=False)])
     return sorted(trials.values(), key=lambda trial: (trial is not best, trial.loss))
 
 
 def _cross_validate(recipe: Recipe, samples: Samples, splits: np.ndarray) -> Trial:
-    """The first split gives the figures; all of them, the loss."""
+    """The first split gives the accuracy, and the most cautious one the sharpness."""
     samples = replace(samples, measured={name: samples.measured[name] for name in recipe.features})
     trials = [_hold_out(recipe, samples, folds) for folds in splits]
     # A geometric mean, or the split with the larger losses would decide alone.
-    return replace(trials[0], loss=float(gmean([trial.loss + 0.005 for trial in trials])))
+    loss = float(gmean([trial.loss + 0.005 for trial in trials]))
+    return replace(trials[0], loss=loss, sharpness=min(trial.sharpness for trial in trials))
 
 
 def _hold_out(recipe: Recipe, samples: Samples, folds: np.ndarray) -> Trial:
@@ -144,6 +141,6 @@ def _hold_out(recipe: Recipe, samples: Samples, folds: np.ndarray) -> Trial:
         errors = probabilities(scores, np.exp(log_sharpness)) - hedged
         return float(np.average(np.vecdot(errors, errors), weights=weights))
 
-    fitted = minimize_scalar(loss, bounds=(-3, 6), method="bounded")
+    fitted = minimize_scalar(loss, bounds=(0, 6), method="bounded")
     accuracy = float(np.average(scores.argmax(axis=1) == classes, weights=weights))
     return Trial(recipe, accuracy, float(fitted.fun), float(np.exp(fitted.x)))

@@ -20,6 +20,7 @@ from comosearch.annotate.training import require_every_keyword
 
 _FEATURES = ("hu", "zernike", "legendre", "histogram", "haralick", "como")
 _COMBINED = ("histogram", "legendre", "haralick")
+_COMBINATIONS = (Combination.concatenate, Combination.vote)
 _CLASSIFIERS = tuple(kind for kind in Classifier if kind != Classifier.ridge)
 
 
@@ -55,7 +56,7 @@ def paper_tables(
     )
     require_every_keyword(learning, learned)
     recipes = [Recipe((name,), kind) for name in _FEATURES for kind in _CLASSIFIERS]
-    recipes += [Recipe(_COMBINED, kind, how) for how in Combination for kind in _CLASSIFIERS]
+    recipes += [Recipe(_COMBINED, kind, how) for how in _COMBINATIONS for kind in _CLASSIFIERS]
     cells = []
     for recipe in tracked(recipes, "Running experiments", len(recipes), progress):
         started = time.process_time()

@@ -13,10 +13,10 @@ from comosearch.annotate.annotator import Annotator
 from comosearch.annotate.choices import Classifier, Combination
 from comosearch.annotate.examples import Example, Examples, find_examples
 from comosearch.annotate.features import parse_feature
-from comosearch.annotate.novelty import fit_novelty
+from comosearch.annotate.novelty import fit_novelty, fit_unlabelled
 from comosearch.annotate.objects import find_object
 from comosearch.annotate.predictor import Predictor, Recipe
-from comosearch.annotate.samples import Samples, collect_samples
+from comosearch.annotate.samples import Samples, collect_samples, distorted_samples
 from comosearch.annotate.selection import (
     LOOKS,
     Trial,
@@ -31,14 +31,19 @@ from comosearch.index.results import Problem
 
 _SIDES = (32, 320)
 _APPEARANCE = ("palette", "patterns", "gradients", "energies")
+_FEW = 625  # Up to this many pictures of objects, distorted copies of them are learned too.
+_COLOUR = ("palette", "layers")
 _SHAPE = ("hog", "outline", "fragments")
 _PAPERS = ("hu", "zernike", "legendre", "histogram", "haralick")
 # The sets that the search starts from, and what else it tries. A scene has too many regions for
 # the features that work on one at a time.
 _FEATURES = {
     "regions": ([(*_APPEARANCE, "position", "surroundings")], _PAPERS),
-    "object": ([(*_APPEARANCE, *_SHAPE), _APPEARANCE, _SHAPE], (*_PAPERS, "como")),
-    "picture": ([(*_APPEARANCE, "hog:4")], (*_PAPERS, "como")),
+    "object": (
+        [(*_APPEARANCE, "layers", *_SHAPE), (*_COLOUR, "patterns"), (*_SHAPE, "patterns")],
+        (*_PAPERS, "como"),
+    ),
+    "picture": ([(*_APPEARANCE, "layers", "hog:4")], (*_PAPERS, "como")),
 }
 
 
@@ -86,7 +91,8 @@ def train(
     ]
     skipped: list[Problem] = []
     names = list(dict.fromkeys((*LOOKS, *features, *optional)))
-    samples = collect_samples(examples, view, names, skipped, progress, augment=True)
+    everything = collect_samples(examples, view, names, skipped, progress, augment=True)
+    samples = everything[everything.classes >= 0]
     require_every_keyword(examples, samples)
     splits = (split_by_picture if view.subject == "regions" else split_by_looks)(samples)
     trials = choose_recipe(
@@ -101,9 +107,18 @@ def train(
 
     recipe = trials[0].recipe
     used = recipe.mirror | ~samples.mirrored
-    samples = samples[used]
-    predictor = Predictor.fit(recipe, samples.measured, samples.classes, samples.weights)
-    novelty = fit_novelty(predictor.vectors(samples.measured), samples.classes, splits[0, used])
+    samples = learned = samples[used]
+    if view.subject == "object" and len(examples.items) <= _FEW:
+        more = distorted_samples(examples, view, recipe.features, recipe.mirror, progress)
+        learned = Samples.joined([*more, samples])
+    predictor = Predictor.fit(recipe, learned.measured, learned.classes, learned.weights)
+    sizes = [samples.measured[name].shape[1] for name in recipe.features]
+    novelty = fit_novelty(
+        predictor.vectors(samples.measured), sizes, samples.classes, splits[0, used]
+    )
+    if view.subject == "regions":
+        vectors, folds = predictor.vectors(everything.measured), split_by_picture(everything)[0]
+        novelty |= fit_unlabelled(vectors, everything.classes < 0, everything.weights, folds)
     annotator = Annotator(examples.keywords, view, predictor, trials[0].sharpness, novelty)
     return Training(annotator, len(examples.items) - len(skipped), trials, skipped)
 

@@ -52,7 +52,7 @@ def train(
         typer.Option(
             metavar="LIST",
             help="Such as hu,zernike:8. From hu, zernike:ORDER, legendre:ORDER, histogram:BINS, "
-            "haralick:LEVELS:DISTANCE, como, palette, patterns, gradients, energies, "
+            "haralick:LEVELS:DISTANCE, como, palette, layers, patterns, gradients, energies, "
             "hog:CELLS:DIRECTIONS, outline:CELLS:DIRECTIONS, fragments, position and surroundings.",
         ),
     ] = "",

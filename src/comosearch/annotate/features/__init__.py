@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from comosearch.annotate.features.colour import como, histogram, palette
+from comosearch.annotate.features.colour import como, histogram, layers, palette
 from comosearch.annotate.features.context import energies, position, surroundings
 from comosearch.annotate.features.haralick import haralick
 from comosearch.annotate.features.moments import MAX_ORDER, hu, legendre, zernike
@@ -44,6 +44,7 @@ FEATURES = {
     "haralick": Feature(haralick, (("levels", 2, 256), ("distance", 1, 64))),
     "como": Feature(como, is_histogram=True),
     "palette": Feature(palette, is_histogram=True),
+    "layers": Feature(layers, is_histogram=True),
     "patterns": Feature(patterns, is_histogram=True),
     "gradients": Feature(gradients, is_histogram=True),
     "energies": Feature(energies),

@@ -36,10 +36,22 @@ def palette(regions: Regions) -> np.ndarray:
 
     The sharing makes it change smoothly with the light, as separate R, G and B bins do not.
     """
-    counts = np.zeros((regions.count, _SHADES, len(_CHROMAS), _HUES))
-    _share_pixels(regions.pyramid[1], regions.runs, counts)
-    greys, colours = counts[:, :, 0].sum(axis=2), counts[:, :, 1:].reshape(regions.count, -1)
-    return np.hstack([greys, colours]) / regions.areas[:, None]
+    return _palettes(regions, regions.runs, regions.count)
+
+
+def layers(regions: Regions) -> np.ndarray:
+    """The `palette` of a region's top, middle and bottom third, which a turntable leaves alone."""
+    runs = regions.runs.copy()
+    _, top, _, bottom = regions.boxes[runs[:, 0]].T
+    runs[:, 0] = 3 * runs[:, 0] + 3 * (runs[:, 1] - top) // (bottom - top)
+    return _palettes(regions, runs, 3 * regions.count).reshape(regions.count, -1)
+
+
+def _palettes(regions: Regions, runs: np.ndarray, count: int) -> np.ndarray:
+    counts = np.zeros((count, _SHADES, len(_CHROMAS), _HUES))
+    _share_pixels(regions.pyramid[1], runs, counts)
+    shares = np.hstack([counts[:, :, 0].sum(axis=2), counts[:, :, 1:].reshape(count, -1)])
+    return shares / shares.sum(axis=1, keepdims=True).clip(1)
 
 
 def _polar_table() -> np.ndarray:

@@ -1,0 +1,102 @@
+"""Annotation's accuracy and speed: python -m benchmarks.annotation DATA"""
+
+import os
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import sys
+import time
+from pathlib import Path
+
+import cv2
+import mahotas
+import numpy as np
+
+from benchmarks.measure import best_seconds, decode_seconds, print_headings, print_row
+from comosearch.annotate import Regions, evaluate, features, train
+from comosearch.annotate.examples import find_examples
+
+LEVELS = 16
+ORDER = 4
+
+
+def accuracy(data):
+    """Train the default model on each set, score it, and return the one for scenes."""
+    print_headings("Set", "Accuracy", "Pixels", "Withheld", "Training", "Chosen model")
+    for name in ("eth80", "coil100", "scenes"):
+        started = time.perf_counter()
+        annotator = train(data / name / "train").annotator
+        seconds = time.perf_counter() - started
+        result = evaluate(annotator, data / name / "test")
+        shares = (result.accuracy, result.pixel_accuracy, result.withheld)
+        figures = ("" if share is None else f"{share:.1%}" for share in shares)
+        print_row(name, *figures, f"{seconds:.0f} s", annotator.predictor.recipe)
+    return annotator
+
+
+def zernike_input(region):
+    rgb, mask = region
+    points = np.argwhere(mask)
+    centre = points.mean(axis=0)
+    radius = np.linalg.norm(points - centre, axis=1).max() + 0.5
+    planes = [np.ascontiguousarray(rgb[..., channel] * mask) for channel in range(3)]
+    return planes, radius, centre
+
+
+def haralick_input(region):
+    rgb, mask = region
+    return [np.ascontiguousarray((rgb[..., c] // (256 // LEVELS) + 1) * mask) for c in range(3)]
+
+
+def speed(data, annotator):
+    """Time one thread. Only mahotas has its input masked and quantised beforehand."""
+    cv2.setNumThreads(1)
+    examples = find_examples(data / "scenes" / "test")
+    chosen = examples.items[::5]
+    decode = decode_seconds(data)
+    seconds = best_seconds(annotator.annotate, [example.path for example in chosen])
+    print_headings("Work", "Time", "Compared with")
+    print_row(
+        "Read, segment and annotate a `scenes` photo",
+        f"{seconds * 1e3:.1f} ms",
+        f"{seconds / decode:.1f} decodes",
+    )
+
+    crops = []
+    for rgb, labels in (examples.load(example, annotator.view.side) for example in chosen):
+        if labels.any():
+            regions = annotator.view.divide(rgb, labels)
+            large = regions.areas >= 0.05 * labels.size
+            crops += [crop for crop, keep in zip(regions.crops(), large, strict=True) if keep]
+    crops = [(np.ascontiguousarray(rgb), mask) for rgb, mask in crops]
+
+    def compare(name, ours, theirs, prepared):
+        mine = best_seconds(lambda crop: ours(Regions(*crop)), crops)
+        other = best_seconds(theirs, prepared, passes=3)
+        print_row(name, f"{mine * 1e3:.2f} ms", f"{other / mine:.1f} times as fast as mahotas")
+
+    def their_zernike(given):
+        planes, radius, centre = given
+        return [mahotas.features.zernike_moments(p, radius, ORDER, centre) for p in planes]
+
+    def their_haralick(planes):
+        options = {"ignore_zeros": True, "compute_14th_feature": True}
+        return [mahotas.features.haralick(plane, **options) for plane in planes]
+
+    compare(
+        "Zernike of a labelled region",
+        lambda regions: features.zernike(regions, ORDER),
+        their_zernike,
+        [zernike_input(crop) for crop in crops],
+    )
+    compare(
+        "Haralick of a labelled region",
+        lambda regions: features.haralick(regions, LEVELS),
+        their_haralick,
+        [haralick_input(crop) for crop in crops],
+    )
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    speed(folder, accuracy(folder))
