@@ -63,7 +63,7 @@ def is_familiar(novelty: Arrays, vectors: np.ndarray, *, strict: bool = False) -
     """For each vector, whether some example is within reach, and it is not like the unlabelled."""
     each = _distances(vectors, novelty["examples"], novelty["ends"])
     nearest = np.column_stack([distances.min(axis=1) for distances in each])
-    familiar = (nearest <= novelty["reach"]).all(axis=1)
+    familiar = np.max(nearest - novelty["reach"], axis=1) <= 0
     if strict:
         familiar &= nearest[:, -1] <= novelty["usual"]
     if "limit" in novelty:

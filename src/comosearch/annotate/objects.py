@@ -47,8 +47,8 @@ def find_object(rgb: np.ndarray) -> np.ndarray | None:
     mask = np.zeros_like(pieces)
     cv2.drawContours(mask, [max(outlines, key=cv2.contourArea)], 0, (1,), cv2.FILLED)
     # A gap as large as a cup's handle is part of the shape; smaller ones are markings.
-    _, gaps, sizes, _ = cv2.connectedComponentsWithStats(mask & ~closed, connectivity=4)
-    mask[(gaps > 0) & (sizes[gaps, cv2.CC_STAT_AREA] > 0.005 * mask.sum())] = 0
+    gaps = cv2.connectedComponents(mask & (closed == 0), connectivity=4)[1].astype(np.intp)
+    mask[(gaps > 0) & (np.bincount(gaps.reshape(-1))[gaps] > 0.005 * mask.sum())] = 0
     return mask.view(bool) if mask.mean() > 0.01 and mask[rim].mean() < 0.4 else None
 
 

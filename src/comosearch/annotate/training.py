@@ -37,7 +37,7 @@ _SHAPE = ("hog", "outline", "fragments")
 _PAPERS = ("hu", "zernike", "legendre", "histogram", "haralick")
 # The sets that the search starts from, and what else it tries. A scene has too many regions for
 # the features that work on one at a time.
-_FEATURES = {
+_FEATURES: dict[str, tuple[list[tuple[str, ...]], tuple[str, ...]]] = {
     "regions": ([(*_APPEARANCE, "position", "surroundings")], _PAPERS),
     "object": (
         [(*_APPEARANCE, "layers", *_SHAPE), (*_COLOUR, "patterns"), (*_SHAPE, "patterns")],
