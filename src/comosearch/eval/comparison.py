@@ -110,7 +110,10 @@ class _Bench:
         self._dataset, self._made = result.dataset, made
         self._depth, self._seed, self._progress = depth, seed, progress
         self._published = Parameters.published()
-        self._outcomes = {result.model.digest: Outcome.of(result, seed)}
+        self._outcomes: dict[str, Outcome] = {}
+        # Other presets are ranked again, in memory, so that all their rows are ranked alike.
+        if result.model.preset == "default":
+            self._outcomes[result.model.digest] = Outcome.of(result, seed)
         self._can_learn = made.can_learn(PAPER_WORDS["words"])
 
     def shipped_presets(self) -> Comparison:

@@ -82,7 +82,7 @@ class Configurations:
             self._learned[key] = words.arrays
 
     def evaluate(self, model: Model) -> Evaluation:
-        """What `evaluate` gives for a model whose one channel is global CoMo or CoMo words."""
+        """Rank by a model's one channel, global CoMo or CoMo words, and by nothing else."""
         which, [channel] = self._parameters.index(model.parameters), model.channels.values()
         if isinstance(channel, Words):
             records = self._word_lists(which, channel)

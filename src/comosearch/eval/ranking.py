@@ -1,6 +1,6 @@
 """Ranking a set by one channel's keys, for all queries at once.
 
-It gives the order that an index gives, from features that are in memory already.
+It gives the order of an index's scores for that channel, from features that are in memory.
 """
 
 from collections.abc import Iterator, Sequence
