@@ -8,7 +8,7 @@ from comosearch.channels.base import Arrays, Channel, Settings, View
 from comosearch.como.descriptor import PATCHES
 
 _LEAST_PATCHES_A_WORD = 5
-_MOST_PATCHES_A_WORD = 150
+_ENOUGH_PATCHES_A_WORD = 120
 
 
 class Words(Channel):
@@ -32,8 +32,9 @@ class Words(Channel):
     @staticmethod
     def learn(samples: list[np.ndarray], settings: Settings, seed: int) -> Arrays:
         words = settings["words"]
-        each = -(-max(words, 512) * _MOST_PATCHES_A_WORD // len(samples))
-        codebook = Codebook.learn(np.concatenate([codes[:each] for codes in samples]), words, seed)
+        step = max(1, len(samples) * PATCHES // (max(words, 512) * _ENOUGH_PATCHES_A_WORD))
+        patches = np.concatenate([codes[at % step :: step] for at, codes in enumerate(samples)])
+        codebook = Codebook.learn(patches, words, seed)
         rarity = inverse_document_frequency([codebook.nearest(codes) for codes in samples], words)
         return {"codebook": codebook.quarters, "rarity": rarity}
 

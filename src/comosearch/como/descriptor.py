@@ -44,20 +44,24 @@ def describe_patches(
         raise ValueError(f"Expected a count of at least 1; got {count}.")
     height, width = rgb.shape[:2]
     sides = [side for side in PATCH_SIDES if side <= min(height, width)] or [min(height, width)]
-    # Each size starts at a random place and steps on irrationally. Every place is as likely as
-    # with independent draws, but there are no clumps, so histograms are less noisy.
-    step_number, size_number = np.divmod(np.arange(count), len(sides))
-    starts = np.random.default_rng(seed).random((len(sides), 2))
-    places = (starts[size_number] + step_number[:, None] * _EVEN_STEP) % 1
+    # Smaller patches are more numerous, so that each size covers the picture equally often.
+    shares = np.cumsum([0, *(side**-2 for side in sides)])
+    ends = np.rint(shares / shares[-1] * count).astype(int)
+    rng = np.random.default_rng(seed)
     boxes = np.empty((count, 4), np.int64)
     codes = np.empty((count, BINS), np.uint8)
     grey = None
-    for turn, side in enumerate(sides[:count]):
-        chosen = slice(turn, None, len(sides))
+    for side, first, end in zip(sides, ends[:-1], ends[1:], strict=True):
+        if first == end:
+            continue
+        chosen = slice(first, end)
+        # A random start, then irrational steps: every place is as likely as with independent
+        # draws, but there are no clumps, so histograms are less noisy.
+        places = (rng.random(2) + np.arange(end - first)[:, None] * _EVEN_STEP) % 1
         grid = block_grid(side, side)
         step = CELL * grid[0]
         positions = ((width - side) // step + 1, (height - side) // step + 1)
-        corners = (places[chosen] * positions).astype(np.int64)
+        corners = (places * positions).astype(np.int64)
         boxes[chosen, :2], boxes[chosen, 2:] = corners * step, side
         # Sharing blocks pays only where the patches overlap.
         if side in PATCH_SIDES and len(corners) * side * side > width * height:
