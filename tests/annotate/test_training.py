@@ -78,7 +78,7 @@ def test_what_label_maps_leave_out_gets_no_keyword(tmp_path):
 
 
 def test_a_large_photo_gets_the_same_keywords(shapes):
-    large = Image.fromarray(shape("triangle", 70)[0]).resize((3456, 3456), Image.Resampling.NEAREST)
+    large = Image.fromarray(shape("triangle", 70)[0]).resize((3072, 3072), Image.Resampling.NEAREST)
     assert words(Annotator.load(shapes / "model").annotate(large)) == {"triangle"}
 
 

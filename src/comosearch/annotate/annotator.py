@@ -89,8 +89,8 @@ class Annotator:
 
     def judge(self, measured: Measurements, strict: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Each measured region's scores, and whether it is like anything in training."""
-        familiar = is_familiar(self.novelty, self.predictor.vectors(measured), strict=strict)
-        return self.predictor.scores(measured), familiar
+        scores, vectors = self.predictor.scores(measured), self.predictor.vectors(measured)
+        return scores, is_familiar(self.novelty, vectors, scores.argmax(axis=1), strict=strict)
 
     def tag(
         self, index: Index, *, min_confidence: float = 0, progress: Progress = no_progress

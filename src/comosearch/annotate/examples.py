@@ -183,4 +183,6 @@ def _read_classes(folder: Path) -> dict[int, str]:
         if names.setdefault(int(match[1]), match[2]) != match[2]:
             raise InputError(f"{where}: {match[1]} already stands for '{names[int(match[1])]}'.")
     names.pop(0, None)
+    if not names:
+        raise InputError(f"{files[0]} lists no keywords.")
     return dict(sorted(names.items()))

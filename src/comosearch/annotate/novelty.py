@@ -18,23 +18,24 @@ def fit_novelty(
 ) -> Arrays:
     """Keep examples to compare with, and learn how far a fair new one lies from the nearest.
 
-    Each example stands in for a new one, measured against the folds that it is not in. There is
+    Each example stands in for a new one, measured against its keyword's other folds. There is
     a limit for the whole vector, then a wider one for each feature, whose `sizes` are given.
     """
     kept = _spread_over(classes)
-    vectors, folds, ends = vectors[kept], folds[kept], np.cumsum(sizes)
-    nearest = []
-    for distances in _distances(vectors, vectors, ends):
-        if len(np.unique(folds)) > 1:
-            nearest.append(np.where(folds[:, None] == folds, np.inf, distances).min(axis=1))
-        else:
-            nearest.append(distances.max(axis=1))
+    vectors, classes, folds, ends = vectors[kept], classes[kept], folds[kept], np.cumsum(sizes)
+    peers = (classes[:, None] == classes) & (folds[:, None] != folds)
+    if (has_peer := peers.any(axis=1)).any():
+        each = _distances(vectors[has_peer], vectors, ends)
+        nearest = [np.where(peers[has_peer], d, np.inf).min(axis=1) for d in each]
+    else:
+        nearest = [distances.max(axis=1) for distances in _distances(vectors, vectors, ends)]
     *by_feature, whole = nearest
     reach = np.append(1.1 * np.max(by_feature, axis=1), np.quantile(whole, 1 - _WITHHELD))
     doubt = max(0, 1 - len(vectors) / _SURE_FROM)
     reach *= 1 + doubt * np.append(np.full(len(sizes), 2), 0.25)
     usual = np.array(np.median(whole) + 1e-3)
-    return {"examples": vectors, "ends": ends, "reach": reach + 1e-3, "usual": usual}
+    examples = {"examples": vectors, "classes": classes, "ends": ends}
+    return examples | {"reach": reach + 1e-3, "usual": usual}
 
 
 def fit_unlabelled(
@@ -59,10 +60,13 @@ def fit_unlabelled(
     return fitted | {"limit": np.array(max(limit, 0.5))}
 
 
-def is_familiar(novelty: Arrays, vectors: np.ndarray, *, strict: bool = False) -> np.ndarray:
-    """For each vector, whether some example is within reach, and it is not like the unlabelled."""
+def is_familiar(
+    novelty: Arrays, vectors: np.ndarray, classes: np.ndarray, *, strict: bool = False
+) -> np.ndarray:
+    """Whether each vector is within reach of an example of its class, and unlike the unlabelled."""
     each = _distances(vectors, novelty["examples"], novelty["ends"])
-    nearest = np.column_stack([distances.min(axis=1) for distances in each])
+    peers = classes[:, None] == novelty["classes"]
+    nearest = np.column_stack([np.where(peers, d, np.inf).min(axis=1) for d in each])
     familiar = np.max(nearest - novelty["reach"], axis=1) <= 0
     if strict:
         familiar &= nearest[:, -1] <= novelty["usual"]
@@ -87,4 +91,4 @@ def _spread_over(classes: np.ndarray) -> np.ndarray:
     for number in np.unique(classes):
         rows = order[classes[order] == number]
         turns[rows] = np.arange(len(rows))
-    return np.argsort(turns, kind="stable")[:_MOST_EXAMPLES]
+    return np.argsort(turns, kind="stable")[: max(_MOST_EXAMPLES, classes.max() + 1)]

@@ -85,6 +85,8 @@ def choose_recipe(
     def challenge(task: str, rivals: Iterable[Recipe]) -> bool:
         nonlocal best
         rivals = [rival for rival in rivals if rival.features and rival not in trials]
+        if not rivals:
+            return False
         results = map_threads(lambda rival: _cross_validate(rival, samples, splits), rivals)
         trials.update(zip(rivals, list(tracked(results, task, len(rivals), progress)), strict=True))
         winner = min(trials.values(), key=lambda trial: trial.loss)

@@ -274,10 +274,10 @@ def _show_tables(cells: "list[Cell]") -> None:
     accuracies = [[_percent(cell.accuracy) for cell in row] for row in rows]
     table(["Features", *kinds], [(n, *r) for n, r in zip(names, accuracies, strict=True)], 0)
     show("")
-    show("Processor seconds: to measure the test regions, then to train / to classify them.")
+    show("Processor milliseconds: to measure the test regions, then to train / to classify them.")
     times = [
-        [f"{row[0].feature_seconds:.2f}"]
-        + [f"{cell.train_seconds:.2f} / {cell.classify_seconds:.3f}" for cell in row]
+        [f"{row[0].feature_seconds * 1e3:.0f}"]
+        + [f"{cell.train_seconds * 1e3:.1f} / {cell.classify_seconds * 1e3:.1f}" for cell in row]
         for row in rows
     ]
     table(["Features", "measure", *kinds], [(n, *r) for n, r in zip(names, times, strict=True)], 0)
