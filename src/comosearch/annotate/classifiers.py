@@ -3,6 +3,7 @@
 A saved model therefore depends on no version of scikit-learn, and tagging never imports it.
 """
 
+import warnings
 from itertools import pairwise
 
 import numpy as np
@@ -113,6 +114,7 @@ def _fit_svm_all(vectors: np.ndarray, classes: np.ndarray, weights: np.ndarray) 
 
 
 def _fit_ridge(vectors: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> Arrays:
+    from scipy.linalg import LinAlgWarning
     from sklearn.kernel_approximation import Nystroem
     from sklearn.kernel_ridge import KernelRidge
     from sklearn.linear_model import Ridge
@@ -126,7 +128,9 @@ def _fit_ridge(vectors: np.ndarray, classes: np.ndarray, weights: np.ndarray) ->
     # A fixed number of centres keeps training linear, and tagging as fast as with few examples.
     basis = Nystroem(gamma=GAMMA, n_components=_MOST_CENTRES, random_state=0)
     ridge = Ridge(penalty, fit_intercept=False, copy_X=False)
-    ridge.fit(basis.fit_transform(vectors), targets - offsets, weights)
+    # Single precision halves the memory, and blurs only directions that the penalty mutes anyway.
+    with warnings.catch_warnings(action="ignore", category=LinAlgWarning):
+        ridge.fit(basis.fit_transform(vectors), targets - offsets, weights)
     duals = basis.normalization_.T @ ridge.coef_.T
     return {"centres": basis.components_, "weights": duals, "offsets": offsets}
 
@@ -136,8 +140,6 @@ def _score_kernel(arrays: Arrays, vectors: np.ndarray) -> np.ndarray:
 
 
 def _fit_network(vectors: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> Arrays:
-    import warnings
-
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.neural_network import MLPClassifier
 
