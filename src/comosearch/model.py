@@ -15,7 +15,7 @@ from comosearch.channels import View, channel_class
 from comosearch.como import Parameters
 from comosearch.errors import InputError, StoreError
 from comosearch.matching.details import details_type, fill_keypoints, fill_layout
-from comosearch.presets import preset_settings
+from comosearch.presets import MODELS, preset_settings
 
 _KIND = "como search model"
 _FORMAT = 1
@@ -81,7 +81,7 @@ class Model:
         settings = preset_settings(preset)
         if preset == "global":  # It has nothing to learn.
             return Model(settings | {"parameters": Parameters.published().to_dict()}, {})
-        return Model.load(Path(__file__).with_name("models") / f"{preset}.npz")
+        return Model.load(MODELS / f"{preset}.npz")
 
     def save(self, path: PathLike) -> None:
         """Write the model to one file."""

@@ -1,9 +1,13 @@
 """The recipes that models are trained from. A model keeps its own copy of its recipe."""
 
 from copy import deepcopy
+from pathlib import Path
 from typing import Any
 
+from comosearch.como import Parameters
 from comosearch.errors import InputError
+
+MODELS = Path(__file__).with_name("models")
 
 _PRESETS: dict[str, dict[str, Any]] = {
     "default": {
@@ -27,3 +31,10 @@ def preset_settings(preset: str) -> dict[str, Any]:
     if preset not in _PRESETS:
         raise InputError(f"The preset must be one of {', '.join(_PRESETS)}, not {preset!r}.")
     return {"preset": preset, **deepcopy(_PRESETS[preset])}
+
+
+def preset_parameters(preset: str) -> Parameters:
+    """The CoMo parameters that a preset is trained with, unless others are given."""
+    if preset == "default":
+        return Parameters.load(MODELS / "default-parameters.json")
+    return Parameters.published()

@@ -14,7 +14,7 @@ from comosearch.errors import ImageError, InputError
 from comosearch.images import find_images, load_picture
 from comosearch.matching.codes import learn_projection
 from comosearch.model import Model
-from comosearch.presets import preset_settings
+from comosearch.presets import preset_parameters, preset_settings
 
 MOST_IMAGES = 3000
 """A larger collection is sampled: more pictures no longer improve the vocabularies."""
@@ -39,7 +39,7 @@ def train(
     `words` and `weighting` replace the preset's codebook size and SMART weighting. `on_skip` is
     told of each file that cannot be read.
     """
-    parameters = parameters or Parameters.published()
+    parameters = parameters or preset_parameters(preset)
     settings = _settings(preset, words, weighting)
     channels = [(name, channel_class(name), own) for name, own in settings["channels"].items()]
     needed = max(channel.images_needed(own) for _, channel, own in channels)
@@ -72,7 +72,7 @@ def train(
             readable.append(number)
     _require(len(samples), needed)
 
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for at, (name, channel, own) in tracked(
         enumerate(channels), "Learning", len(channels), progress
     ):

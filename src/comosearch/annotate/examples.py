@@ -16,7 +16,7 @@ from comosearch.errors import InputError
 from comosearch.images import find_images, load_picture
 from comosearch.images.formats import open_image
 from comosearch.images.reading import explained, open_file
-from comosearch.images.walking import _CLUTTER_FOLDERS
+from comosearch.images.walking import CLUTTER_FOLDERS
 
 _CLASS_LINE = re.compile(r"""["']?(\d{1,9})["']?[\s,;:=]+["']?(.*?[^\s,;"'])["']?[\s,;]*""")
 _VOID = 255  # What many labelling tools give to pixels that were left out.
@@ -67,7 +67,7 @@ def find_examples(folder: PathLike, masks: PathLike | None = None) -> Examples:
     inside = {
         path.name: path
         for path in sorted(root.iterdir())
-        if path.is_dir() and path.name[0] != "." and path.name.lower() not in _CLUTTER_FOLDERS
+        if path.is_dir() and path.name[0] != "." and path.name.lower() not in CLUTTER_FOLDERS
     }
     lowered = {name.lower(): path for name, path in inside.items()}
     keywords: dict[str, str] = {}

@@ -26,9 +26,8 @@ class Codebook:
     @classmethod
     def learn(cls, codes: np.ndarray, words: int, seed: int = 0) -> "Codebook":
         """Cluster patch codes of shape (n, 144)."""
-        return cls(
-            np.rint(kmeans(codes, words, seed) * _STEPS).clip(0, 7 * _STEPS).astype(np.uint8)
-        )
+        centres = kmeans(codes, words, seed, iterations=10)  # More retrieve no better.
+        return cls(np.rint(centres * _STEPS).clip(0, 7 * _STEPS).astype(np.uint8))
 
     @property
     def centres(self) -> np.ndarray:

@@ -34,7 +34,7 @@ def learn_mixture(
         reg_covar=0.01,
         max_iter=12,
         init_params="random_from_data",
-        means_init=kmeans(points, components, seed, iterations=12),
+        means_init=kmeans(points, components, seed, iterations=10),
         precisions_init=np.tile(2 / (points.var(axis=0) + 0.01), (components, 1)),
         weights_init=np.full(components, 1 / components),
         random_state=seed,

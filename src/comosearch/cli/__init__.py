@@ -36,6 +36,7 @@ def main() -> None:
     # The work is spread over our own threads, which these libraries' pools would only fight.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
     except (ComoError, OSError) as error:

@@ -19,7 +19,7 @@ _RAW_SUFFIXES = (
     *(".3fr", ".arw", ".cr2", ".cr3", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mef", ".mos"),
     *(".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".rwl", ".sr2", ".srf", ".srw"),
 )
-_CLUTTER_FOLDERS = frozenset(
+CLUTTER_FOLDERS = frozenset(
     {"$recycle.bin", "recycler", "#recycle", "@recycle", "#snapshot", "lost+found"}
     | {"system volume information", "__macosx", "@eadir", "@__thumb", "thumbnails"}
 )
@@ -102,7 +102,7 @@ class Walk:
             is_folder = stat.S_ISDIR(status.st_mode)
             if is_folder:
                 # A link to a folder above the root is a loop, not an invitation to index the disk.
-                wanted = name not in _CLUTTER_FOLDERS and not is_within(self.root, path)
+                wanted = name not in CLUTTER_FOLDERS and not is_within(self.root, path)
             else:
                 wanted = stat.S_ISREG(status.st_mode) and self._is_image(name, path)
             if wanted and path not in self.leave_out:

@@ -91,6 +91,6 @@ def _rounds(
 ) -> Sequence[np.ndarray]:
     """The candidates to look at closely. Later rounds happen only while nothing is confirmed."""
     if not model.verifies:
-        return [order[:deepest]] if query["plain"] else []
+        return [order] if query["plain"] else []
     starts = range(0, min(len(order), deepest), limits.SHORTLIST)
     return [order[start : start + limits.SHORTLIST] for start in starts]

@@ -1,0 +1,21 @@
+import pytest
+
+from comosearch import Index
+from tests.support import painting, save
+
+
+@pytest.fixture
+def photos(tmp_path):
+    """A folder with 0.png to 3.png, and sub/4.png and sub/5.png."""
+    for number in range(6):
+        save(
+            painting(number), tmp_path / "photos" / ("sub" if number > 3 else "") / f"{number}.png"
+        )
+    return tmp_path / "photos"
+
+
+@pytest.fixture
+def index(tmp_path, photos):
+    with Index(tmp_path / "index") as opened:
+        opened.add(photos)
+        yield opened

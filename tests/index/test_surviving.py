@@ -1,0 +1,240 @@
+import os
+import resource
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import threading
+import time
+import zipfile
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from comosearch import ComoError, Index, Model
+from comosearch.index import store
+from tests.support import COMO, ROOT, como, como_json, painting, save
+
+# Indexes once it is told to, with frequent commits, and prints each count that it reports.
+WRITER = """
+import sys
+import numpy as np
+from comosearch import Index, Model
+from comosearch.index import indexing
+indexing._SECONDS_BETWEEN_COMMITS = 0.005
+Model.shipped("paper").describe(np.zeros((99, 99, 3), "u1"))
+print("ready", flush=True)
+with Index(sys.argv[1], preset="paper") as index:
+    index.add(sys.argv[2], progress=lambda task, n, _: print(n * (task == "Indexing"), flush=True))
+"""
+
+
+@pytest.fixture(scope="module")
+def many(tmp_path_factory):
+    folder, base = tmp_path_factory.mktemp("many"), np.asarray(painting(0, (640, 480)))
+    for number in range(400):
+        save(np.roll(base, (number, 7 * number), (0, 1)), folder / f"{number:03}.jpg")
+    return folder
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+
+def ranking(index, query):
+    return [(hit.path, hit.score) for hit in index.search(query, 500)]
+
+
+def test_fifty_kills_lose_nothing_that_was_reported(tmp_path, many):
+    rng, held, kills = np.random.default_rng(0), 0, 0
+    with Index(tmp_path / "fresh", preset="paper") as fresh:
+        fresh.add(many)
+        expected = ranking(fresh, many / "007.jpg")
+    folder = tmp_path / "index"
+    while kills < 50:
+        command = [sys.executable, "-c", WRITER, folder, many]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=ROOT) as writer:
+            assert writer.stdout.readline() == "ready\n"
+            time.sleep(rng.exponential(0.15))
+            writer.kill()
+            reported = max(map(int, writer.stdout.read().split()), default=0)
+        kills += writer.returncode == -signal.SIGKILL
+        with Index(folder, preset="paper") as index:
+            assert len(index) >= held + reported
+            held = len(index)
+            assert len(index.search(many / "007.jpg", 500)) == held
+            if held == 400 or kills == 50:
+                report = index.add(many)
+                assert (report.unchanged, report.added) == (held, 400 - held)
+                assert ranking(index, many / "007.jpg") == expected
+                folder, held = tmp_path / f"index-{kills}", 0
+
+
+def test_ctrl_c_stops_without_a_traceback_while_others_search(tmp_path, many):
+    folder = tmp_path / "index"
+    command = [*COMO, "index", many, "--index", folder]
+    with Index(folder) as index, subprocess.Popen(command, stderr=subprocess.PIPE) as writer:
+        while not index.search(painting(0)):
+            assert writer.poll() is None
+        writer.send_signal(signal.SIGINT)
+        assert (writer.wait(), writer.stderr.read()[-9:]) == (130, b"Stopped.\n")
+        held = len(index)
+        assert 0 < held == len(index.search(painting(0), 500)) < 400
+
+
+def test_a_full_disk_gives_a_clear_error_and_an_intact_index(index, many):
+    def limit_file_sizes():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1_500_000, 1_500_000))
+
+    failed = como("index", many, "--index", index.folder, status=1, preexec_fn=limit_file_sizes)
+    assert "disk may be full" in failed.stderr
+    held = len(index)
+    assert 6 <= held == len(index.search(painting(0), 500)) < 406
+    assert index.add().added == 406 - held
+
+
+def test_a_second_writer_is_told_why_not(index, photos, monkeypatch):
+    monkeypatch.setattr(store, "_WRITER_PATIENCE_SECONDS", 0.1)
+    save(painting(9), photos / "new.png")
+    refusals = []
+
+    def write_meanwhile(*_):
+        with Index(index.folder) as other, pytest.raises(ComoError, match="Another process") as why:
+            other.remove(photos)
+        refusals.append(why)
+
+    assert index.add(progress=write_meanwhile).added == 1
+    assert refusals
+
+
+def test_writers_that_start_together_take_turns(tmp_path, photos):
+    def write(path):
+        with Index(tmp_path / "new") as index:
+            index.add(path)
+
+    writers = [threading.Thread(target=write, args=[path]) for path in photos.iterdir()]
+    for writer in writers:
+        writer.start()
+    for writer in writers:
+        writer.join()
+    with Index(tmp_path / "new") as index:
+        assert len(index) == 6
+
+
+def test_a_read_only_index_can_be_searched(index, photos):
+    folder = index.folder
+    index.close()
+    next(folder.glob("*.faiss")).unlink()
+    for path in (*folder.iterdir(), folder):
+        path.chmod(0o500)
+    before = contents(folder)
+    # The superuser writes anywhere, unless it gives that right up.
+    bound = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    if bound and not shutil.which("setpriv"):
+        pytest.skip("needs setpriv when run as the superuser")
+
+    def run(*arguments):
+        return subprocess.run([*bound, *COMO, *arguments, "--index", folder], capture_output=True)
+
+    assert b"1.000" in run("search", photos / "0.png").stdout
+    assert b"Cannot write" in run("index").stderr
+    assert contents(folder) == before
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda file: file.unlink(),
+        lambda file: file.write_bytes(b""),
+        lambda file: file.write_bytes(file.read_bytes()[:900]),
+        lambda file: file.write_bytes(file.read_bytes().replace(b"\x55", b"\xaa")),
+    ],
+)
+def test_a_missing_or_damaged_faiss_file_is_rebuilt(index, damage):
+    [file], expected = index.folder.glob("*.faiss"), ranking(index, painting(0))
+    whole = file.read_bytes()
+    damage(file)
+    with Index(index.folder) as reopened:
+        assert ranking(reopened, painting(0)) == expected
+    assert file.read_bytes() == whole
+
+
+def test_adding_one_photo_leaves_the_faiss_file_alone(index, photos):
+    [file] = index.folder.glob("*.faiss")
+    before = file.stat()
+    index.add(save(painting(9), photos / "new.png"))
+    with Index(index.folder) as reopened:
+        assert reopened.search(painting(9), 1)[0].score == 1
+    assert [path.stat().st_ino for path in index.folder.glob("*.faiss")] == [before.st_ino]
+
+
+def newer_format(database):
+    with closing(sqlite3.connect(database)) as db:
+        db.execute("PRAGMA user_version = 2")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (newer_format, "Upgrade como-search"),
+        (lambda database: database.write_bytes(b"junk" * 5000), "damaged.*Restore it"),
+        (lambda database: database.write_bytes(b""), "damaged.*Restore it"),
+        (lambda database: os.truncate(database, 100_000), "damaged.*Restore it"),
+        (lambda database: database.rename(database.with_name("my.db")), "not an index"),
+    ],
+)
+def test_what_cannot_be_opened_is_explained_and_left_alone(index, photos, spoil, message):
+    index.close()
+    spoil(index.folder / "index.sqlite")
+    before = contents(index.folder)
+    with pytest.raises(ComoError, match=message), Index(index.folder) as reopened:
+        reopened.add(photos)
+    assert contents(index.folder) == before
+
+
+def test_a_folder_of_photos_is_not_made_an_index(photos):
+    before = sorted(photos.rglob("*"))
+    assert "not an index" in como("index", photos, "--index", photos, status=1).stderr
+    assert sorted(photos.rglob("*")) == before
+
+
+def test_another_model_or_preset_is_refused(index):
+    shipped = Model.shipped()
+    other = Model(shipped.settings | {"seed": 1}, shipped.arrays)
+    for choice in ({"preset": "paper"}, {"model": other}):
+        with pytest.raises(ComoError, match="start a new one"):
+            Index(index.folder, **choice)
+    with Index(index.folder, preset="default", model=shipped) as same:
+        assert len(same) == 6
+
+
+def test_only_the_owner_can_read_the_index(index):
+    files = [index.folder, *index.folder.iterdir()]
+    assert len(files) > 4
+    assert [file for file in files if file.stat().st_mode & 0o077] == []
+
+
+def test_a_removed_name_is_wiped_from_the_files(index, photos):
+    index.add(save(painting(9), photos / "very-private.png"))
+    (photos / "very-private.png").unlink()
+    index.add()
+    index.close()
+    assert not any(b"very-private" in content for content in contents(index.folder).values())
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_an_index_written_in_format_1_opens_whole(tmp_path, preset):
+    """It holds paintings 0 to 2, tagged, under a small model. Never write it again."""
+    with zipfile.ZipFile(ROOT / "tests/data/format-1.zip") as archive:
+        archive.extractall(tmp_path)
+    [facts] = como_json("info", "--index", tmp_path / preset)
+    assert (facts["images"], facts["preset"], facts["tagged"]) == (3, preset, 3)
+    with Index(tmp_path / preset) as index:
+        for number in range(3):
+            best = index.search(tmp_path / f"photos/{number}.png", 1)[0]
+            assert (best.path, best.score > 0.98) == (f"/photos/{number}.png", True)
+        assert index.keywords() == {"shapes": 3}
+        index.relocate("/photos", tmp_path / "photos")
+        assert index.add().unchanged == 3
