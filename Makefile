@@ -20,11 +20,10 @@ benchmark: .venv/.dev
 	$(BIN)/python -m benchmarks.targets "$(DATA)"
 
 # Rebuilds the models that ship in the wheel.
+models: TRAIN = $(BIN)/como train "$(DATA)/wang" "$(DATA)/scenes" --exclude labels
 models: .venv/.demo
-	for preset in paper default; do \
-	  $(BIN)/como train "$(DATA)/wang" "$(DATA)/scenes" --exclude labels --preset $$preset \
-	    --out src/comosearch/models/$$preset.npz || exit 1; \
-	done
+	$(TRAIN) --preset paper --seed 1 --out src/comosearch/models/paper.npz
+	$(TRAIN) --preset default --out src/comosearch/models/default.npz
 
 .venv/.created:
 	$(PYTHON) -m venv .venv

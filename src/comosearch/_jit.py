@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
@@ -9,14 +10,33 @@ import numba.extending
 import numpy as np
 
 
+class _LoadingContext:
+    """Spares a cached kernel the import of Numba's whole compiler, a third of a search's time."""
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def refresh(self) -> None:
+        from numba.core.runtime import rtsys
+
+        rtsys.initialize(self._context)
+
+
 def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
     def compile_lazily(function: Callable[..., Any]) -> Any:
         try:
-            return numba.njit(function, cache=True, **options)
+            compiled: Any = numba.njit(function, cache=True, **options)
         except RuntimeError:  # Neither the installation nor the home folder is writable.
             return numba.njit(function, **options)
+        with suppress(AttributeError):  # Numba's internals may change; this only saves time.
+            cache, load = compiled._cache, compiled._cache.load_overload
+            cache.load_overload = lambda types, context: load(types, _LoadingContext(context))
+        return compiled
 
     return compile_lazily
 

@@ -3,6 +3,7 @@
 Commands import the library when they run, so that `como --help` starts at once.
 """
 
+import gc
 import os
 import sys
 import warnings
@@ -37,6 +38,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
     try:
         app()
     except (ComoError, OSError) as error:
@@ -50,4 +52,5 @@ def main() -> None:
             say("Stopped.")
             sys.stdout.flush()
             os._exit(130)
+        gc.freeze()  # Nothing is gained by collecting on the way out.
         raise

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from comosearch._text import counted, file_size
+from comosearch._work import map_threads
 from comosearch.cli.options import AsJson, IndexFolder
 from comosearch.cli.output import check_output, emit, progress_bar, say, show, table
 from comosearch.errors import ImageError, InputError
@@ -54,14 +55,20 @@ def search(
     if html:
         check_output(html)
     results: list[tuple[str | None, list[Hit]]] = []
-    queries: list[str | None] = [os.path.abspath(os.path.expanduser(path)) for path in images or ()]
+    paths = [os.path.abspath(os.path.expanduser(path)) for path in images or ()]
+    queries: list[str | None] = [*paths] or [None]
     with Index(folder, create=False) as index:
-        for query in queries or [None]:
+
+        def answer(query: str | None) -> "list[Hit] | ImageError":
             count = k or (10 if query else max(len(index), 1))
             try:
-                hits = index.search(query, count, region=box, keyword=keyword, min_score=min_score)
+                return index.search(query, count, region=box, keyword=keyword, min_score=min_score)
             except ImageError as error:
-                say(error, prefix="Error: ")
+                return error
+
+        for query, hits in zip(queries, map_threads(answer, queries), strict=True):
+            if isinstance(hits, ImageError):
+                say(hits, prefix="Error: ")
                 continue
             results.append((query, hits))
             if as_json:

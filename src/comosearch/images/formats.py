@@ -14,6 +14,10 @@ MAX_PIXELS = 300_000_000
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
+# The C allocator keeps freed blocks of Pillow's usual 16 MB, a huge picture's worth for every
+# thread. Blocks this large go straight back to the system.
+Image.core.set_block_size(64 << 20)
+
 # Pillow reads more, but some of its other plug-ins run outside programs on the file.
 _COMMON = ("JPEG", "PNG", "BMP", "GIF", "PPM")
 _RARER = ("TIFF", "WEBP", "AVIF", "HEIF")

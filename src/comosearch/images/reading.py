@@ -122,12 +122,13 @@ def _decode(
         raise ImageTooLargeError(f"{width} × {height} pixels is {_over_limit(max_pixels)}")
     if width * height == 0:
         raise ImageError("the picture has no pixels")
-    wanted_side = max(region[2:] if region else image.size)
-    # Powers of two, as JPEG decoders have them, so that every format reduces alike.
-    reduction = 1 << (max(1, wanted_side // max_side).bit_length() - 1) if max_side else 1
-    if may_draft and reduction > 1 and image.format in ("JPEG", "MPO"):
-        image.draft(None, (max(1, width // reduction), max(1, height // reduction)))
-        reduction //= round(max(width, height) / max(image.size))
+    wanted_side = min(max(region[2:]), max(image.size)) if region else max(image.size)
+    spare = wanted_side / max_side if max_side else 1
+    if may_draft and spare >= 2:  # JPEG decodes at 1/2, 1/4 or 1/8; HEIC may hold a small copy.
+        image.draft(None, (max(1, int(width / spare)), max(1, int(height / spare))))
+        spare *= max(image.size) / max(width, height)
+    # Powers of two, as JPEG has them, so that every format reduces alike.
+    reduction = 1 << (max(1, int(spare)).bit_length() - 1)
 
     # A progressive JPEG is held whole while it is decoded, whatever size is asked of it.
     held = width * height if image.info.get("progressive") else image.width * image.height

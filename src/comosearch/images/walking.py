@@ -125,7 +125,9 @@ class Walk:
             return True
         from comosearch.images.formats import looks_like_image
 
-        return not name.endswith(_RAW_SUFFIXES) and looks_like_image(path)
+        # Closing a database's file would release the locks that this process holds on it.
+        unopened = (*_RAW_SUFFIXES, ".sqlite", ".sqlite-shm", ".sqlite-wal")
+        return not name.endswith(unopened) and looks_like_image(path)
 
 
 def find_images(paths: PathLike | Iterable[PathLike], exclude: Collection[str] = ()) -> list[str]:
