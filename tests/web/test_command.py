@@ -1,0 +1,88 @@
+import os
+import re
+import signal
+import subprocess
+import sys
+from http.client import HTTPConnection
+
+import psutil
+import pytest
+
+from tests.support import COMO, ROOT, como
+from tests.web.serving import serving
+
+
+def test_it_listens_on_loopback_alone(server):
+    connections = psutil.Process(server.process.pid).net_connections()
+    assert [c.laddr.ip for c in connections if c.status == psutil.CONN_LISTEN] == ["127.0.0.1"]
+    assert server.token is None
+
+
+def test_it_prints_its_address_but_not_your_token_and_stops_at_ctrl_c(server):
+    command = [*COMO, "serve", "--port", "0", "--index", server.index]
+    environment = os.environ | {"COMO_TOKEN": "my-own-secret"}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=environment, **pipes) as process:
+        try:
+            line = process.stdout.readline()
+            [url] = re.fullmatch(r"Serving 11 images at (http://127.0.0.1:\d+/)\n", line).groups()
+            assert server.client.get(f"{url}api/info").status_code == 401
+            headers = {"authorization": "Bearer my-own-secret"}
+            assert server.client.get(f"{url}api/info", headers=headers).status_code == 200
+        finally:
+            process.send_signal(signal.SIGINT)
+        said = "".join(process.communicate(timeout=30))
+    assert said.splitlines() == ["Getting ready...", "Press Ctrl-C to stop.", "Stopped."]
+
+
+def test_it_stops_promptly_while_a_request_is_unfinished(server):
+    with serving(server.index) as fresh:
+        connection = HTTPConnection("127.0.0.1", fresh.client.base_url.port)
+        headers = {"content-type": "multipart/form-data; boundary=a", "content-length": "999"}
+        connection.request("POST", "/api/search", headers=headers)
+        assert fresh.client.get("/api/health").is_success
+        fresh.process.send_signal(signal.SIGINT)
+        assert fresh.process.wait(timeout=30) == 130
+        connection.close()
+
+
+def test_a_port_in_use_and_a_missing_index_are_explained(server):
+    port = server.client.base_url.port
+    assert "--port" in como("serve", "--port", port, "--index", server.index, status=1).stderr
+    assert "como index" in como("serve", status=1).stderr
+
+
+@pytest.mark.parametrize("option", [("--port", "70000"), ("--host", ""), ("--token", "")])
+def test_a_wrong_call_exits_with_2(option):
+    assert option[0] in como("serve", *option, status=2).stderr
+
+
+def test_a_missing_extra_says_how_to_install_it():
+    code = "import sys, comosearch.cli as c; sys.modules['fastapi'] = None; c.main()"
+    result = subprocess.run([sys.executable, "-c", code, "serve"], capture_output=True, text=True)
+    assert result.returncode == 1
+    assert 'pip install ".[web]"' in result.stderr
+
+
+def test_no_request_compiles_or_loads_an_inner_loop(server):
+    """Numba reports each use of its cache, which precedes any compilation."""
+    photos, environment = server.index.parent / "photos", {"NUMBA_DEBUG_CACHE": "1"}
+    with serving(server.index, env=os.environ | environment | {"PYTHONUNBUFFERED": "1"}) as fresh:
+        for path in (*photos.iterdir(), photos.parent / "part.png"):
+            for address in ("/api/search", "/api/search?region=9,9,40,50", "/api/descriptor"):
+                assert fresh.client.post(address, files={"image": path.read_bytes()}).is_success
+        for address in ("search?id=1", "search?id=1&keyword=photo", "duplicates?similar=true"):
+            assert fresh.client.get(f"/api/{address}").is_success
+        fresh.process.terminate()
+        assert fresh.process.stdout.read() == b""
+    assert any(b"[cache]" in line for line in fresh.preamble)
+
+
+def test_the_examples_in_the_manual_run(server, tmp_path):
+    manual = (ROOT / "docs" / "web.md").read_text()
+    [script] = re.findall(r"```sh\n(curl.*?)```", manual, re.DOTALL)
+    (tmp_path / "photo.jpg").write_bytes((server.index.parent / "photos" / "cat.jpg").read_bytes())
+    script = script.replace("localhost:8000/", server.url).replace("curl ", "curl -fsS ")
+    output = subprocess.check_output(["sh", "-ec", script], cwd=tmp_path, text=True)
+    assert "cat copy.jpg" in output
+    assert (tmp_path / "1.jpg").read_bytes().startswith(b"\xff\xd8")
