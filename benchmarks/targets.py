@@ -1,4 +1,4 @@
-"""Speed and accuracy beside their targets and baselines: python -m benchmarks.targets DATA [speed]"""
+"""Speed and accuracy beside their targets: python -m benchmarks.targets DATA [speed]"""
 
 import shutil
 import sys
@@ -67,7 +67,8 @@ def speed(data, scratch):
     for preset, target, baseline in (("paper", 8, ""), ("default", 25, "DINOv2-small 110")):
         seconds, peak = fresh_indexing(data / "ukbench", scratch / preset, "--preset", preset)
         with Index(scratch / preset) as index:
-            facts = f"{peak / 1e6:.0f} MB of memory, {index.info().bytes / len(index) / 1e3:.1f} kB on disk"
+            disk = index.info().bytes / len(index)
+            facts = f"{peak / 1e6:.0f} MB of memory, {disk / 1e3:.1f} kB on disk"
             row(
                 f"`como index`, `{preset}`, whole process ({facts})",
                 seconds / len(index),

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
 from functools import cache
@@ -54,3 +56,17 @@ def como(*arguments, status=0, **options):
 def como_json(*arguments, **options):
     """Run the command with --json, and return an object for each line."""
     return [json.loads(line) for line in como(*arguments, "--json", **options).stdout.splitlines()]
+
+
+def run_examples(page, folder):
+    """Run a page's `como` commands and Python blocks in `folder`, as home, and count them."""
+    text, count = (ROOT / "docs" / page).read_text("utf-8"), 0
+    options = {"cwd": folder, "env": os.environ | {"HOME": str(folder)}}
+    for language, code in re.findall(r"```(sh|python)\n(.*?)```", text, re.S):
+        if language == "python":
+            subprocess.run([sys.executable, "-c", code], check=True, **options)
+            count += 1
+        for line in re.findall(r"^como (?!serve)(.*)", code, re.M):
+            como(*shlex.split(line, comments=True), **options)
+            count += 1
+    return count

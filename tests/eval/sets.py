@@ -1,12 +1,8 @@
 """Small benchmark sets to test with, and a way to run a page's examples."""
 
 import os
-import re
-import shlex
-import subprocess
-import sys
 
-from tests.support import ROOT, como, painting, save
+from tests.support import painting, save
 
 SIZE = (96, 88)
 
@@ -38,19 +34,6 @@ def published_sets(folder):
     lines = (f"ucid{n + 1:05}.png{'' if n % 3 else ':'}\n" for n in range(24))
     (folder / "ucid/ucid.v2.groundtruth.txt").write_text("".join(lines))
     return folder
-
-
-def run_examples(page, folder):
-    """Run a page's `como` commands and Python blocks in order, and return how many there were."""
-    text, count = (ROOT / "docs" / page).read_text("utf-8"), 0
-    for language, code in re.findall(r"```(sh|python)\n(.*?)```", text, re.S):
-        if language == "python":
-            subprocess.run([sys.executable, "-c", code], cwd=folder, check=True)
-            count += 1
-        for line in re.findall(r"^como (.*)", code, re.M):
-            como(*shlex.split(line, comments=True), cwd=folder)
-            count += 1
-    return count
 
 
 def without_matplotlib(folder):

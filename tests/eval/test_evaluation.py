@@ -6,8 +6,8 @@ import pytrec_eval
 
 from comosearch import Index, Model
 from comosearch.eval import evaluate, load_dataset
-from tests.eval.sets import published_sets, run_examples
-from tests.support import como, como_json, painting, save
+from tests.eval.sets import published_sets
+from tests.support import como, como_json, painting, run_examples, save
 
 GLOBAL = ("--preset", "global")
 

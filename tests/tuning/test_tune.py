@@ -11,8 +11,8 @@ from comosearch.eval import evaluate, features, load_dataset
 from comosearch.eval.statistics import Difference
 from comosearch.tuning import split_by_group, tune
 from comosearch.tuning.fitness import MeanAveragePrecision
-from tests.eval.sets import published_sets, run_examples, without_matplotlib
-from tests.support import como, como_json, painting, save
+from tests.eval.sets import published_sets, without_matplotlib
+from tests.support import como, como_json, painting, run_examples, save
 
 SHORT = {"generations": 6}
 

@@ -95,16 +95,8 @@ def _links(
     def linked(task: tuple[list[int], np.ndarray, np.ndarray]) -> list[tuple[int, int]]:
         (picture, *others), details, resemblances = task
         verdicts = scoring.look_closely(model, details[0], details[1:], resemblances)
-        return [
-            (picture, other)
-            for at, other in enumerate(others)
-            if (
-                similar
-                and verdicts.scores[at] >= _SIMILAR_SCORE
-                and (verdicts.confirmed[at] or not model.verifies)
-            )
-            or scoring.is_copy(details[0], details[1:], verdicts, at)
-        ]
+        shots = (verdicts.scores >= _SIMILAR_SCORE) & (verdicts.confirmed | (not model.verifies))
+        return [(picture, others[at]) for at in np.flatnonzero(verdicts.copies | (shots & similar))]
 
     for links in map_threads(linked, tasks()):
         yield from links

@@ -12,6 +12,7 @@ from comosearch.index.catalogue import FILES_WITH_PICTURES
 from comosearch.index.neighbours import Neighbours
 from comosearch.index.results import Entry, Hit
 from comosearch.index.store import Database, Store
+from comosearch.matching import placement
 from comosearch.model import Features, Model
 
 _NEARLY_ONE = 0.999  # Only a picture with the very same features scores more.
@@ -67,9 +68,8 @@ def search(
         for at, its_details in zip(chosen, stored, strict=True):
             if (signatures[at], its_details) == query:
                 scores[at] = 1
-        if verdicts.fits is not None:
-            for at in np.flatnonzero(verdicts.confirmed):
-                placements[ids[chosen[at]]] = candidates[at], verdicts.fits.affine[at]
+        for at in np.flatnonzero(verdicts.confirmed):
+            placements[ids[chosen[at]]] = candidates[at], verdicts.affine[at]
         if (verdicts.confirmed & (verdicts.scores >= scoring.CONVINCING)).any():
             break
 
@@ -79,7 +79,7 @@ def search(
     hits = []
     for picture, entry in found[:count]:
         size, place = (entry.width, entry.height), placements.get(picture)
-        outline = scoring.outline(details, *place, size) if place else None
+        outline = placement.outline(details, *place, size) if place else None
         hits.append(
             Hit(entry.id, entry.path, *size, entry.size, best[picture], bool(place), outline)
         )
