@@ -35,6 +35,6 @@ def require_extra(extra: str, *modules: str) -> None:
     """Say how to install an optional part if any of its modules is missing."""
     if missing := [module for module in modules if find_spec(module) is None]:
         raise ComoError(
-            f"This needs the '{extra}' extra ({', '.join(missing)} is not installed). "
+            f"This needs the '{extra}' extra ({', '.join(missing)} cannot be found). "
             f'In a clone of como-search, run: pip install ".[{extra}]"'
         )
