@@ -11,6 +11,7 @@ from collections import defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import cv2
 import numpy as np
 
 from benchmarks.measure import best_seconds, decode_seconds, print_headings, print_row, sample_files
@@ -116,6 +117,7 @@ def without(part):
 
 
 def parts(data):
+    cv2.setNumThreads(1)
     datasets = [load_dataset(kind, data / kind) for kind in ("ukbench", "ucid")]
     datasets.append(load_dataset("folders", data / "coil100/train"))
     pictures = [load_picture(file, 480).rgb for file in sample_files(data)]
@@ -123,7 +125,7 @@ def parts(data):
     for part in ("", *Model.shipped().channels, "cohort", "geometry"):
         model = without(part)
         maps = (evaluate(each, model, depth=200).summary()["map"] for each in datasets)
-        cost = best_seconds(model.describe, pictures, 2) / decode_seconds(data)
+        cost = best_seconds(model.describe, pictures) / decode_seconds(data)
         size = sum(map(len, model.describe(pictures[0])))
         name = f"Without {part}" if part else "Whole"
         print_row(name, *(f"{value:.3f}" for value in maps), f"{cost:.1f}", f"{size:,}")

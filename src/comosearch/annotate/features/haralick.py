@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
-from comosearch._jit import fast_kernel, kernel
+from comosearch._jit import aligned_zeros, fast_kernel, intrinsic, kernel
 from comosearch.annotate.regions import Regions
 
 _PAIRS = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
@@ -42,7 +41,7 @@ def cooccurrences(regions: Regions, levels: int = 16, distance: int = 1) -> np.n
     labels[distance:-distance, distance:-distance] = regions.labels
     planes = np.zeros((3, *labels.shape), np.uint8)
     _quantise(regions.rgb.reshape(height, -1), levels, distance, planes)
-    counts = np.zeros((regions.count, 6, levels, -(-levels // _LANES) * _LANES), np.int32)
+    counts = aligned_zeros((regions.count, 6, levels, -(-levels // _LANES) * _LANES), np.int32)
     _count_pairs(planes, labels, regions.runs, distance, counts)
     for region in np.flatnonzero(~counts[:, 0].any(axis=(1, 2))):
         own = planes[:, labels == region + 1]
@@ -89,15 +88,14 @@ def _count_pairs(
             reds, greens, blues = planes[0, y, start:], planes[1, y, start:], planes[2, y, start:]
             corner, size = region * 6 * levels * pitch + first, levels * pitch
             for x in range(length):
-                own = (
-                    corner + reds[x] * pitch,
-                    corner + greens[x] * pitch,
-                    corner + blues[x] * pitch,
-                )
-                near = tallies[0, x], tallies[1, x], tallies[2, x]
-                for pair in range(6):
-                    a, b = _PAIRS[pair]
-                    _add_nibbles(counts, own[a] + pair * size, near[b])  # type: ignore
+                red, green = corner + reds[x] * pitch, corner + greens[x] * pitch
+                near_red, near_green, near_blue = tallies[0, x], tallies[1, x], tallies[2, x]
+                _add_nibbles(counts, red, near_red)
+                _add_nibbles(counts, green + size, near_green)
+                _add_nibbles(counts, corner + blues[x] * pitch + 2 * size, near_blue)
+                _add_nibbles(counts, red + 3 * size, near_green)
+                _add_nibbles(counts, red + 4 * size, near_blue)
+                _add_nibbles(counts, green + 5 * size, near_blue)
 
 
 @kernel
