@@ -20,5 +20,9 @@ def replacing(path: PathLike, mode: int = 0o666) -> Iterator[BinaryIO]:
         with open(scratch, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             yield file
         scratch.replace(target)
+    except OSError as error:
+        if error.filename in (scratch, str(scratch)):
+            error.filename = str(target)  # The name that the user knows.
+        raise
     finally:
         scratch.unlink(missing_ok=True)

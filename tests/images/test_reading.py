@@ -57,6 +57,20 @@ def test_every_sample_format_indexes_at_its_size_and_pairs_agree(shared_data, tm
             assert difference(rgb, other) < 16, row["path"]  # Some pairs are dithered or lossy.
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_no_cut_off_sample_loads_as_a_damaged_picture(shared_data):
+    refused = 0
+    for path in shared_data.glob("formats/*/*"):
+        content = path.read_bytes()
+        try:
+            cut = load_picture(content[: len(content) * 6 // 10], 500).rgb
+        except ImageError:
+            refused += 1
+        else:  # Only later frames or metadata were lost.
+            assert difference(cut, load_picture(content, 500).rgb) == 0, path.name
+    assert refused > 80
+
+
 def test_a_channel_swapping_profile_is_applied(shared_data):
     top = load_image(shared_data / "formats/avif/colorspin_profile.avif")[60:140, 380:420]
     red, green, blue = top.mean(axis=(0, 1))

@@ -72,8 +72,9 @@ def test_fifty_kills_lose_nothing_that_was_reported(tmp_path, many):
                 folder, held = tmp_path / f"index-{kills}", 0
 
 
-def test_ctrl_c_stops_without_a_traceback_while_others_search(tmp_path, many):
-    folder = tmp_path / "index"
+def test_ctrl_c_stops_without_a_traceback_while_others_search(tmp_path, many, index):
+    index.search(painting(0))  # So that no compiling lets the writer finish first.
+    folder = tmp_path / "new"
     command = [*COMO, "index", many, "--index", folder]
     with Index(folder) as index, subprocess.Popen(command, stderr=subprocess.PIPE) as writer:
         while not index.search(painting(0)):
@@ -168,6 +169,18 @@ def test_adding_one_photo_leaves_the_faiss_file_alone(index, photos):
     with Index(index.folder) as reopened:
         assert reopened.search(painting(9), 1)[0].score == 1
     assert [path.stat().st_ino for path in index.folder.glob("*.faiss")] == [before.st_ino]
+
+
+def test_searching_after_the_newest_pictures_are_removed_rewrites_nothing(photos, many):
+    with Index(preset="paper") as index:
+        index.add(photos)
+        index.add(many)
+        index.remove(many)
+    [file] = index.folder.glob("*.faiss")
+    before = file.stat()
+    with Index() as reopened:
+        assert len(reopened.search(painting(0))) == 6
+    assert file.stat().st_ino == before.st_ino
 
 
 def newer_format(database):

@@ -135,7 +135,8 @@ def duplicates(
             _show_group(f"Group {number}", group)
     others = [entry for group in groups for entry in group[1:]]
     beyond = f"{counted(len(others), 'file')} ({file_size(sum(entry.size for entry in others))})"
-    say(f"{counted(len(groups), 'group')}, with {beyond} beside the best." if groups else "None.")
+    summary = f"{counted(len(groups), 'group')}, with {beyond} beside the best."
+    say(summary if groups else "No duplicates.")
     if html:
         from comosearch.sheets import write_duplicates_sheet
 

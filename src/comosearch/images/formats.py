@@ -1,5 +1,6 @@
 """Recognising picture files by their content, without decoding them."""
 
+import os
 import struct
 from contextlib import suppress
 from functools import cache
@@ -32,6 +33,22 @@ def open_image(file: IO[bytes]) -> Image.Image:
     with suppress(UnidentifiedImageError):
         return Image.open(file, formats=_RARER)
     return _OpenCVImage(file)
+
+
+def require_whole(image: Image.Image, file: IO[bytes]) -> None:
+    """Refuse a cut-off HEIC. Phones store them in tiles, and libheif leaves missing ones blank."""
+    if image.format != "HEIF":
+        return
+    start, end = 0, file.seek(0, os.SEEK_END)
+    while start + 16 <= end:
+        file.seek(start)
+        size, kind, long_size = struct.unpack(">I4sQ", file.read(16))
+        size = long_size if size == 1 else size
+        if kind == b"mdat" and start + size > end:
+            raise OSError(f"{start + size - end} bytes are missing")
+        if size < 8:  # It runs to the end of the file.
+            return
+        start += size
 
 
 def looks_like_image(path: str) -> bool:

@@ -16,7 +16,7 @@ from comosearch._arrays import as_rgb, resized, scaled_size
 from comosearch._files import PathLike
 from comosearch.errors import ComoError, ImageError, ImageTooLargeError, InputError
 from comosearch.images.colours import to_srgb
-from comosearch.images.formats import MAX_PIXELS, SUPPORTED, open_image
+from comosearch.images.formats import MAX_PIXELS, SUPPORTED, open_image, require_whole
 
 Source = PathLike | bytes | IO[bytes] | Image.Image | np.ndarray
 Region = tuple[int, int, int, int]
@@ -74,7 +74,8 @@ def load_picture(
     ):
         if file.seek(0, os.SEEK_END) == 0:
             raise ImageError("the file is empty")
-        return _decode(open_image(file), max_side, region, max_pixels, may_draft=True)
+        require_whole(image := open_image(file), file)
+        return _decode(image, max_side, region, max_pixels, may_draft=True)
 
 
 def open_file(path: str) -> IO[bytes]:

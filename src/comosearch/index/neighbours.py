@@ -38,7 +38,7 @@ def one_faiss_thread() -> Iterator[None]:
 class _Part(NamedTuple):
     index: Any
     last: int
-    """The highest picture id that it has."""
+    """It has every picture of its segment up to this id."""
     content: np.ndarray | None = None
     """The memory that `index` points into."""
 
@@ -112,9 +112,9 @@ class Neighbours:
     def _load(self, db: Database, segment: _Segment) -> list[_Part]:
         files = list(self._folder.glob(f"{segment.stem}-*.faiss"))
         saved = next(filter(None, (self._read(db, segment, file) for file in files)), None)
-        if saved and saved.last >= segment.last_added:
+        if saved and saved.last == segment.last_added:
             return [saved]
-        if saved and segment.last_added - saved.last <= _MOST_UNSAVED:
+        if saved and 0 < segment.last_added - saved.last <= _MOST_UNSAVED:
             unsaved = self._build(db, segment, saved.last + 1)
             return [saved, unsaved] if unsaved.index.ntotal else [saved]
         whole = self._build(db, segment, segment.ids.start)
@@ -132,13 +132,12 @@ class Neighbours:
         else:
             index = faiss.IndexIDMap(faiss.IndexFlatL2(sample.shape[1]))
         query = "SELECT id, signature FROM pictures WHERE id >= ? AND id < ? ORDER BY id"
-        cursor, last = db.execute(query, (first, segment.ids.stop)), 0
+        cursor = db.execute(query, (first, segment.ids.stop))
         while rows := cursor.fetchmany(_BLOCK):
             ids, signatures = zip(*rows, strict=True)
             keys = self._model.keys(self._model.stack(signatures), compressed=segment.compressed)
             index.add_with_ids(keys, np.array(ids, np.int64))
-            last = ids[-1]
-        return _Part(index, last)
+        return _Part(index, segment.last_added)
 
     def _write(self, db: Database, segment: _Segment, part: _Part) -> str:
         binary = isinstance(part.index, faiss.IndexBinary)
@@ -163,6 +162,7 @@ class Neighbours:
 
     def _name(self, db: Database, segment: _Segment, last: int, content: np.ndarray) -> str:
         """A name whose checksum holds only for this content, made from this database."""
-        newest = db.execute("SELECT digest FROM pictures WHERE id = ?", (last,)).fetchone()
+        query = "SELECT digest FROM pictures WHERE id <= ? ORDER BY id DESC LIMIT 1"
+        newest = db.execute(query, (last,)).fetchone()
         origin = xxh3_64_intdigest(f"{self._model.digest} {segment.removals} {newest}".encode())
         return f"{segment.stem}-{last}-{xxh3_64_hexdigest(content.data, seed=origin)}.faiss"
