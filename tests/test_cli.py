@@ -89,6 +89,15 @@ def test_a_terminal_gets_a_bar_with_rate_and_time_left(tmp_path):
     assert "/s, 0:00:00 left" in shown
 
 
+def test_a_terminal_is_told_of_compiling_on_the_first_run_only(tmp_path):
+    command = [*COMO, "describe", save(painting(0), tmp_path / "a.png")]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    terminal, its_end = pty.openpty()
+    for _ in range(2):
+        subprocess.run(command, stderr=its_end, env=environment, check=True)
+    assert os.read(terminal, 1 << 20).count(b"Compiling") == 1
+
+
 @pytest.mark.parametrize("command", ["--help", "info"])
 def test_light_commands_import_nothing_heavy(tmp_path, command):
     como("index", save(painting(0), tmp_path / "a.png"))

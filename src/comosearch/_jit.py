@@ -1,8 +1,10 @@
 """How the inner loops are compiled: once, cached on disk, and free of the GIL."""
 
+import logging
 import math
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
 import numba
@@ -25,6 +27,17 @@ class _LoadingContext:
         rtsys.initialize(self._context)
 
 
+def _load(load_cached: Callable[[Any, Any], Any], types: Any, context: Any) -> Any:
+    if (loaded := load_cached(types, _LoadingContext(context))) is None:
+        _announce_compiling()
+    return loaded
+
+
+@cache
+def _announce_compiling() -> None:
+    logging.getLogger("comosearch").info("Compiling for this processor. Later runs skip this.")
+
+
 def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -34,8 +47,7 @@ def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
         except RuntimeError:  # Neither the installation nor the home folder is writable.
             return numba.njit(function, **options)
         with suppress(AttributeError):  # Numba's internals may change; this only saves time.
-            cache, load = compiled._cache, compiled._cache.load_overload
-            cache.load_overload = lambda types, context: load(types, _LoadingContext(context))
+            compiled._cache.load_overload = partial(_load, compiled._cache.load_overload)
         return compiled
 
     return compile_lazily

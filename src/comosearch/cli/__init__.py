@@ -4,6 +4,7 @@ Commands import the library when they run, so that `como --help` starts at once.
 """
 
 import gc
+import logging
 import os
 import sys
 import warnings
@@ -31,6 +32,11 @@ def _options(
         raise typer.Exit
 
 
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
 def main() -> None:
     """Run the command line."""
     warnings.filterwarnings("ignore", module="PIL")  # Odd metadata, in pictures that load well.
@@ -38,6 +44,9 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if sys.stderr.isatty():  # Someone is watching, and would wonder at a pause.
+        logging.getLogger("comosearch").addHandler(_Messages())
+        logging.getLogger("comosearch").setLevel(logging.INFO)
     gc.set_threshold(100_000)  # Imports make many objects and no garbage.
     try:
         app()
