@@ -64,6 +64,19 @@ class Regions:
         """The brightness of each level of the pyramid."""
         return [cv2.extractChannel(level, 0) for level in self.pyramid]
 
+    @cached_property
+    def appearance(self) -> np.ndarray:
+        """Maps at a quarter of the size: Y, Cr, Cb, then three log strengths for each scale."""
+        colours = self.pyramid[2]
+        maps = []
+        for shift, grey in enumerate(self.greys[:3]):
+            for across, down in ((1, 0), (0, 1), (1, 1)):
+                strength = np.abs(cv2.Sobel(grey, cv2.CV_32F, across, down))
+                for _ in range(2 - shift):
+                    strength = cv2.pyrDown(strength)
+                maps.append(strength)
+        return np.dstack([colours.astype(np.float32), np.log(np.dstack(maps) + 2)])
+
     def crops(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Each region's bounding box: its pixels, and the mask of those that belong to it."""
         for number, (left, top, right, bottom) in enumerate(self.boxes, 1):

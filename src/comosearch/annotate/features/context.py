@@ -25,14 +25,14 @@ def position(regions: Regions) -> np.ndarray:
 
 def energies(regions: Regions) -> np.ndarray:
     """The mean and deviation of colour, and of edge and line strength at three scales."""
-    maps = _appearance(regions)
+    maps = regions.appearance
     means, squares = np.hsplit(regions.means(np.dstack([maps, maps * maps]), 2), 2)
     return np.hstack([means, np.sqrt((squares - means * means).clip(0))])
 
 
 def surroundings(regions: Regions) -> np.ndarray:
     """Mean colour and texture near a region, above it, below it, beside it and everywhere."""
-    maps = _appearance(regions)
+    maps = regions.appearance
     height, width = maps.shape[:2]
     sums = cv2.integral(maps, sdepth=cv2.CV_64F).reshape(height + 1, width + 1, -1)
     left, top, right, bottom = regions.boxes.T / 4
@@ -56,16 +56,3 @@ def surroundings(regions: Regions) -> np.ndarray:
     x1, y1 = windows[2].clip(x0 + 1, width), windows[3].clip(y0 + 1, height)
     totals = sums[y1, x1] - sums[y0, x1] - sums[y1, x0] + sums[y0, x0]
     return (totals / ((x1 - x0) * (y1 - y0))[..., None]).reshape(regions.count, -1)
-
-
-def _appearance(regions: Regions) -> np.ndarray:
-    """Maps at a quarter of the size: Y, Cr, Cb, then three log strengths for each scale."""
-    colours = regions.pyramid[2]
-    maps = []
-    for shift, grey in enumerate(regions.greys[:3]):
-        for across, down in ((1, 0), (0, 1), (1, 1)):
-            strength = np.abs(cv2.Sobel(grey, cv2.CV_32F, across, down))
-            for _ in range(2 - shift):
-                strength = cv2.pyrDown(strength)
-            maps.append(strength)
-    return np.dstack([colours.astype(np.float32), np.log(np.dstack(maps) + 2)])
