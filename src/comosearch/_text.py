@@ -1,5 +1,6 @@
 """Showing file names and keywords, whatever they contain."""
 
+import html
 import re
 
 # Control characters, bidirectional overrides, and the stand-ins for bytes that are not UTF-8.
@@ -9,6 +10,11 @@ _UNSHOWABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udf
 def printable(text: object) -> str:
     """Spell out the characters that would garble a terminal or fail to encode."""
     return _UNSHOWABLE.sub(lambda match: ascii(match[0])[1:-1].replace("udc", "x"), str(text))
+
+
+def html_text(text: object) -> str:
+    """`printable`, and safe inside a page or one of its attributes."""
+    return html.escape(printable(text))
 
 
 def counted(number: int, noun: str) -> str:

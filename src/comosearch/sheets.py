@@ -3,12 +3,11 @@
 import os
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
-from html import escape
 from pathlib import Path
 from typing import NamedTuple
 
 from comosearch._files import PathLike, replacing
-from comosearch._text import counted, file_size, printable
+from comosearch._text import counted, file_size, html_text
 from comosearch._work import map_threads
 from comosearch.errors import ImageError
 from comosearch.images import Region, load_picture, thumbnail
@@ -66,7 +65,7 @@ def _write(file: PathLike, title: str, rows: list[tuple[str, list[_Card]]]) -> N
     with replacing(file, mode=0o600) as page:  # It holds private pictures.
         page.write(head.encode())
         for heading, cards in rows:
-            page.write(f"<h2>{_text(heading)}</h2>\n<section>\n".encode())
+            page.write(f"<h2>{html_text(heading)}</h2>\n<section>\n".encode())
             page.writelines(next(figures).encode() for _ in cards)
             page.write(b"</section>\n")
 
@@ -75,7 +74,7 @@ def _figure(card: _Card) -> str:
     try:
         picture = load_picture(card.path, _SIDE, region=card.region)
     except ImageError as error:
-        drawing = f"<p>{_text(error.reason)}</p>"
+        drawing = f"<p>{html_text(error.reason)}</p>"
     else:
         size = f'width="{picture.width}" height="{picture.height}"'
         source = b64encode(thumbnail(picture.rgb, _SIDE)).decode()
@@ -87,15 +86,11 @@ def _figure(card: _Card) -> str:
     folder, name = os.path.split(card.path)
     badge = f"<mark>{card.badge}</mark>" if card.badge else ""
     return (
-        f"<figure>{drawing}{badge}<figcaption><b>{_text(name)}</b>"
-        f"<span>{card.facts}</span><span>{_text(folder)}</span></figcaption></figure>\n"
+        f"<figure>{drawing}{badge}<figcaption><b>{html_text(name)}</b>"
+        f"<span>{card.facts}</span><span>{html_text(folder)}</span></figcaption></figure>\n"
     )
 
 
 def _polygon(corners: Iterable[tuple[float, float]]) -> str:
     points = " ".join(f"{x},{y}" for x, y in corners)
     return f'<polygon points="{points}"/>' if points else ""
-
-
-def _text(words: str) -> str:
-    return escape(printable(words))

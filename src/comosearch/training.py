@@ -7,7 +7,7 @@ import numpy as np
 
 from comosearch._files import PathLike
 from comosearch._work import Progress, map_threads, no_progress, tracked
-from comosearch.bovw.weighting import WEIGHTINGS
+from comosearch.bovw.weighting import check_weighting
 from comosearch.channels import View, channel_class
 from comosearch.como import Parameters
 from comosearch.errors import ImageError, InputError
@@ -57,7 +57,7 @@ def train(
             view = view_of(number)
         except ImageError as error:
             return error
-        sample = [channel.sample(view, own) for _, channel, own in channels]
+        sample = [channel.sample(view) for _, channel, _ in channels]
         if "keypoints" in settings:
             sample.append(view.keypoints.descriptors[:_KEYPOINTS_A_SAMPLE].copy())
         return sample
@@ -93,10 +93,8 @@ def _settings(preset: str, words: int | None, weighting: str | None) -> dict[str
     settings = preset_settings(preset)
     if words is not None and not 2 <= words <= MOST_WORDS:
         raise InputError(f"A codebook has from 2 to {MOST_WORDS} words, not {words}.")
-    if weighting not in (None, *WEIGHTINGS):
-        raise InputError(
-            f"The weighting must be one of {', '.join(WEIGHTINGS)}, not {weighting!r}."
-        )
+    if weighting is not None:
+        check_weighting(weighting)
     for key, value in {"words": words, "weighting": weighting}.items():
         if value is not None:
             users = [own for own in settings["channels"].values() if key in own]

@@ -11,6 +11,12 @@ from comosearch.errors import InputError
 WEIGHTINGS = ("nnn", "nnc", "ntn", "ntc", "lnn", "lnc", "ltn", "ltc")
 
 
+def check_weighting(name: str) -> None:
+    """Refuse a name that is not one of the eight."""
+    if name not in WEIGHTINGS:
+        raise InputError(f"The weighting must be one of {', '.join(WEIGHTINGS)}, not {name!r}.")
+
+
 class Weighting:
     """Term frequency (n: count, l: 1 + log10 count), document frequency (n: none,
     t: log10 N/df) and normalisation (n: none, c: unit length), named by their three letters.
@@ -18,8 +24,7 @@ class Weighting:
 
     def __init__(self, name: str, rarity: np.ndarray) -> None:
         """`rarity` is each word's log10 N/df, from `inverse_document_frequency`."""
-        if name not in WEIGHTINGS:
-            raise InputError(f"The weighting must be one of {', '.join(WEIGHTINGS)}, not {name!r}.")
+        check_weighting(name)
         self._logarithmic, self._normalised = name[0] == "l", name[2] == "c"
         self._of_word = np.array(rarity if name[1] == "t" else np.ones(len(rarity)), np.float64)
 

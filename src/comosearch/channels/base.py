@@ -74,7 +74,7 @@ class Channel(ABC):
         return 0
 
     @classmethod
-    def sample(cls, view: View, settings: Settings) -> np.ndarray:
+    def sample(cls, view: View) -> np.ndarray:
         """What `learn` needs from one training picture."""
         return np.empty(0)
 

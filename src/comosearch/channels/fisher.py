@@ -29,7 +29,7 @@ class FisherChannel(Channel):
         """float32 (n, values)."""
 
     @classmethod
-    def sample(cls, view: View, settings: Settings) -> np.ndarray:
+    def sample(cls, view: View) -> np.ndarray:
         return (
             np.random.default_rng(0)
             .permutation(cls.descriptors(view))[:_DESCRIPTORS_A_SAMPLE]

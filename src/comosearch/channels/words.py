@@ -26,7 +26,7 @@ class Words(Channel):
         return max(2, -(-settings["words"] * _LEAST_PATCHES_A_WORD // PATCHES))
 
     @classmethod
-    def sample(cls, view: View, settings: Settings) -> np.ndarray:
+    def sample(cls, view: View) -> np.ndarray:
         return view.patch_codes
 
     @staticmethod

@@ -12,14 +12,14 @@ from comosearch._text import counted
 from comosearch._work import map_threads
 from comosearch.annotate.choices import Classifier, Combination
 from comosearch.cli.options import AsJson, IndexFolder
-from comosearch.cli.output import check_output, emit, progress_bar, say, show, table
+from comosearch.cli.output import check_output, emit, progress_bar, say, say_skipped, show, table
 from comosearch.errors import ComoError, InputError, require_extra
 
 if TYPE_CHECKING:
     from comosearch.annotate import Annotator
     from comosearch.annotate.evaluation import Evaluation
     from comosearch.annotate.tables import Cell
-    from comosearch.index import Label, Problem
+    from comosearch.index import Label
 
 app = typer.Typer(
     name="annotate", help="Learn keywords from examples, and tag pictures.", no_args_is_help=True
@@ -82,7 +82,7 @@ def train(
         )
     annotator, chosen = result.annotator, result.trials[0]
     annotator.save(out)
-    _say_skipped(result.skipped)
+    say_skipped(result.skipped)
     if as_json:
         emit(
             {"keywords": annotator.keywords, "images": result.images}
@@ -140,7 +140,7 @@ def evaluate(
         cells = []
         if tables:
             cells = annotate.paper_tables(annotator, tables, folder, masks=masks, progress=progress)
-    _say_skipped(result.skipped)
+    say_skipped(result.skipped)
     if plot:
         with replacing(plot) as file:
             file.write(confusion_chart(result, plot.suffix[1:].lower()))
@@ -213,7 +213,7 @@ def _tag_index(annotator: "Annotator", folder: Path | None, least: float, as_jso
     with Index(folder, create=False) as index:
         with progress_bar() as progress:
             report = annotator.tag(index, min_confidence=least, progress=progress)
-        _say_skipped(report.skipped)
+        say_skipped(report.skipped)
         summary = f"{report.tagged:,} tagged, {report.unchanged:,} unchanged."
         if as_json:
             say(summary)
@@ -232,11 +232,6 @@ def _report_labels(path: str, labels: "list[Label]", as_json: bool) -> None:
     else:
         words = ", ".join(f"{label.keyword} {label.confidence:.0%}" for label in labels)
         show(f"{path}: {words or '(no keyword)'}")
-
-
-def _say_skipped(problems: "list[Problem]") -> None:
-    for problem in problems:
-        say(f"Skipped {problem.path}: {problem.reason}")
 
 
 def _percent(share: float | None) -> str:

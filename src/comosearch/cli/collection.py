@@ -8,7 +8,7 @@ import typer
 
 from comosearch._text import counted, file_size
 from comosearch.cli.options import AsJson, Exclude, IndexFolder, ModelFile, Preset
-from comosearch.cli.output import emit, progress_bar, say, show
+from comosearch.cli.output import emit, progress_bar, say, say_skipped, show
 from comosearch.errors import InputError
 
 app = typer.Typer()
@@ -44,8 +44,7 @@ def index(
     ):
         report = library.add(paths or (), exclude=exclude, cluster=cluster, progress=progress)
         total = len(library)
-    for problem in report.skipped:
-        say(f"Skipped {problem.path}: {problem.reason}")
+    say_skipped(report.skipped)
     for problem in report.offline:
         say(f"{problem.path} {problem.reason}.")
     if report.offline:

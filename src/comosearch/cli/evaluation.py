@@ -9,7 +9,7 @@ import typer
 from comosearch._text import counted
 from comosearch.cli.models import read_parameters
 from comosearch.cli.options import AsJson, ModelFile, ParametersFile, Seed, WeightingName, Words
-from comosearch.cli.output import check_output, emit, progress_bar, say, show, table
+from comosearch.cli.output import check_output, emit, progress_bar, say, say_skipped, show, table
 from comosearch.errors import ComoError, InputError, require_extra
 
 if TYPE_CHECKING:
@@ -97,8 +97,7 @@ def evaluate(
     if report:
         page = evaluation.write_report(report, result, comparisons, seed=seed)
         summary["report"] = str(page.resolve())
-    for problem in result.skipped:
-        say(f"Skipped {problem.path}: {problem.reason}")
+    say_skipped(result.skipped)
     for reason, count in result.dataset.unused.items():
         say(f"Queries not used because {reason}: {count:,}")
     if as_json:

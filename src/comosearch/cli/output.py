@@ -7,11 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from comosearch._text import printable
 from comosearch._work import Progress
 from comosearch.errors import InputError
+
+if TYPE_CHECKING:
+    from comosearch.index import Problem
 
 _SECONDS_BETWEEN_LOG_LINES = 10
 
@@ -29,6 +32,12 @@ def show(text: object) -> None:
 def say(message: object, prefix: str = "") -> None:
     """Print a message."""
     print(prefix + printable(message), file=sys.stderr, flush=True)
+
+
+def say_skipped(problems: "Iterable[Problem]") -> None:
+    """Name each file that could not be used, with its reason."""
+    for problem in problems:
+        say(f"Skipped {problem.path}: {problem.reason}")
 
 
 def check_output(path: Path) -> None:

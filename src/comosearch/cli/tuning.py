@@ -8,7 +8,7 @@ import typer
 
 from comosearch.cli.evaluation import GroundTruth, SetKind
 from comosearch.cli.options import AsJson, Seed
-from comosearch.cli.output import check_output, emit, progress_bar, say, show, table
+from comosearch.cli.output import check_output, emit, progress_bar, say, say_skipped, show, table
 from comosearch.errors import ComoError, require_extra
 
 app = typer.Typer()
@@ -81,8 +81,7 @@ def tune(
         written["plot"] = plot
     except (ComoError, OSError) as error:
         say(error, prefix="There is no plot. ")
-    for problem in result.skipped:
-        say(f"Skipped {problem.path}: {problem.reason}")
+    say_skipped(result.skipped)
 
     if as_json:
         emit(result.summary() | {k: str(v.expanduser().resolve()) for k, v in written.items()})

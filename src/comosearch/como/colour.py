@@ -15,6 +15,9 @@ COLOUR_NAMES = (
     *(f"{shade}{hue}" for hue in HUE_NAMES for shade in ("light ", "", "dark ")),
 )
 
+MEMBERSHIP_ROWS = 11
+"""How many rows `memberships` fills."""
+
 # Steps in a full membership: the least common multiple of the lengths of a stage's slopes.
 # Whole numbers this small are exact in float32, which has the widest vector instructions.
 _FIRST_STAGE = float32(1560)

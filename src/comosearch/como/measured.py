@@ -14,7 +14,7 @@ from comosearch.como.blocks import (
     mean_colours,
     raw_moments,
 )
-from comosearch.como.colour import memberships
+from comosearch.como.colour import MEMBERSHIP_ROWS, memberships
 from comosearch.como.parameters import HU_MOMENTS, Parameters
 from comosearch.como.sweep import CELL, CELL_SIZE, add_blocks, as_bins
 from comosearch.como.texture import (
@@ -25,8 +25,6 @@ from comosearch.como.texture import (
     texture_constants,
     weigh,
 )
-
-_COLOUR_ROWS = 11  # As `memberships` fills them.
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ class MeasuredBlocks:
         grid = block_grid(rgb.shape[1], rgb.shape[0])
         most = _runs(grid[2] * grid[3])
         hu = np.zeros((most, HU_MOMENTS * RUN))
-        colours = np.zeros((most, _COLOUR_ROWS * RUN), np.int32)
+        colours = np.zeros((most, MEMBERSHIP_ROWS * RUN), np.int32)
         rows = rgb.reshape(len(rgb), -1)
         count = _measure(rows, grey_values(rgb), grid, float(min_entropy_bits), hu, colours)
         return cls(hu[: _runs(count)], colours[: _runs(count)], np.array([count]))
@@ -133,7 +131,7 @@ def _measure(
     width, height, columns, row_count = grid
     grey_columns, colour_columns = np.empty((4, RUN * width)), np.empty(3 * RUN * width, np.int32)
     moments, hu = np.empty(10 * RUN), np.empty(HU_MOMENTS * RUN)
-    means, colours = np.empty(3 * RUN, np.int32), np.empty(_COLOUR_ROWS * RUN, np.int32)
+    means, colours = np.empty(3 * RUN, np.int32), np.empty(MEMBERSHIP_ROWS * RUN, np.int32)
     scratch, kept = np.zeros(256 + RUN * width, np.int64), 0
     for top in range(0, row_count * height, height):
         for first in range(0, columns, RUN):
@@ -149,7 +147,7 @@ def _measure(
                     run, place = divmod(kept, RUN)
                     for row in range(HU_MOMENTS):
                         all_hu[run, row * RUN + place] = hu[row * RUN + i]
-                    for row in range(_COLOUR_ROWS):
+                    for row in range(MEMBERSHIP_ROWS):
                         all_colours[run, row * RUN + place] = colours[row * RUN + i]
                     kept += 1
     return kept

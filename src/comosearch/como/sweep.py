@@ -12,7 +12,7 @@ from numba import types
 
 from comosearch._jit import aligned_zeros, intrinsic, kernel
 from comosearch.como.blocks import drop_flat_blocks, mean_colours, raw_moments
-from comosearch.como.colour import memberships
+from comosearch.como.colour import MEMBERSHIP_ROWS, memberships
 from comosearch.como.parameters import BINS, CLASSES, COLOURS, HU_MOMENTS, Parameters
 from comosearch.como.texture import (
     RUN,
@@ -53,7 +53,7 @@ def box_histograms(
         (*texture_constants(parameters), parameters.min_entropy_bits),
         aligned_zeros((-(-columns // CELL), CELL_SIZE), np.int64),
         (np.empty((4, RUN * block_width)), np.empty((10 + HU_MOMENTS) * RUN)),
-        tuple(np.empty(rows * RUN, np.int32) for rows in (3 * block_width, 3, 11)),
+        tuple(np.empty(rows * RUN, np.int32) for rows in (3 * block_width, 3, MEMBERSHIP_ROWS)),
         (np.zeros(256 + RUN * block_width, np.int64), np.empty(RUN, np.uint8)),
         sums,
     )

@@ -1,6 +1,5 @@
 """The report's page: one HTML file with its pictures inside, and no scripts."""
 
-import html
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from comosearch._text import counted, printable
+from comosearch._text import counted, html_text
 from comosearch.como import Parameters
 from comosearch.errors import ComoError, ImageError
 from comosearch.eval.charts import line_chart
@@ -37,35 +36,35 @@ def render_page(
     )
     size = f"{counted(facts['images'], 'image')}, {facts['queries']:,} as queries"
     return Template(Path(__file__).with_name("page.html").read_text("utf-8")).substitute(
-        title=_text(f"{facts['set']}, {facts['preset']} preset"),
+        title=html_text(f"{facts['set']}, {facts['preset']} preset"),
         size=f"{size}, in {counted(facts['groups'], 'group')}",
-        model=_text(_model(result.model)),
+        model=html_text(_model(result.model)),
         resamples=f"{facts['resamples']:,}",
         metrics=_table(("Metric", "Mean", "95% interval"), rows),
         curve=_curves([Row(result.model.preset, own)], ylim=(0, 1)),
         comparisons="".join(map(_comparison, comparisons)),
         worst="".join(_query(result, query) for query in _worst_queries(result)),
-        facts="".join(f"<dt>{k}</dt><dd>{_text(v)}</dd>" for k, v in _provenance(facts).items()),
+        facts="".join(
+            f"<dt>{k}</dt><dd>{html_text(v)}</dd>" for k, v in _provenance(facts).items()
+        ),
     )
-
-
-def _text(value: object) -> str:
-    return html.escape(printable(value))
 
 
 def _embedded(content: bytes, media_type: str, description: str) -> str:
     source = f"data:{media_type};base64,{b64encode(content).decode()}"
-    return f'<img src="{source}" alt="{_text(description)}">'
+    return f'<img src="{source}" alt="{html_text(description)}">'
 
 
 def _table(headings: Iterable[str], rows: Iterable[str]) -> str:
-    head = "".join(f'<th scope="col">{_text(heading)}</th>' for heading in headings)
+    head = "".join(f'<th scope="col">{html_text(heading)}</th>' for heading in headings)
     body = "".join(rows)
     return f'<div class="table"><table><thead><tr>{head}</thead><tbody>{body}</table></div>'
 
 
 def _row(name: str, *cells: str) -> str:
-    return f'<tr><th scope="row">{_text(name)}</th>{"".join(f"<td>{c}</td>" for c in cells)}</tr>'
+    return (
+        f'<tr><th scope="row">{html_text(name)}</th>{"".join(f"<td>{c}</td>" for c in cells)}</tr>'
+    )
 
 
 def _figure(found: Estimate, style: str = ".3f") -> str:
@@ -79,12 +78,12 @@ def _curves(rows: Sequence[Row], **limits: Any) -> str:
             RECALLS, lines, xlabel="Recall", ylabel="Interpolated precision", **limits
         )
     except ComoError as error:
-        return f'<p class="note">There are no curves. {_text(error)}</p>'
+        return f'<p class="note">There are no curves. {html_text(error)}</p>'
     return _embedded(chart, "image/svg+xml", f"Precision by recall: {', '.join(lines)}")
 
 
 def _comparison(table: Comparison) -> str:
-    start = f'<h2>{_text(table.title)}</h2><p class="note">{_text(table.note)}</p>'
+    start = f'<h2>{html_text(table.title)}</h2><p class="note">{html_text(table.note)}</p>'
     if not table.rows:
         return start
     metrics = [name for name in _COMPARED_METRICS if name in table.rows[0].outcome.means]
@@ -119,8 +118,8 @@ def _query(result: Evaluation, query: int) -> str:
         try:
             shown = _embedded(thumbnail(dataset.images[image], _THUMBNAIL_SIDE), "image/jpeg", name)
         except ImageError as error:
-            shown = _text(error.reason)
-        caption = f"<figcaption><b>{caption}</b>{_text(name)}</figcaption>"
+            shown = html_text(error.reason)
+        caption = f"<figcaption><b>{caption}</b>{html_text(name)}</figcaption>"
         return f'<figure class="{kind}">{shown}{caption}</figure>'
 
     precision = result.by_query["map"][list(result.rankings).index(query)]

@@ -20,7 +20,7 @@ from comosearch.index.results import Entry, Hit, IndexReport, Info, Label, TagRe
 from comosearch.index.store import FORMAT, Store
 
 if TYPE_CHECKING:
-    from comosearch.images import Picture, Region, Source
+    from comosearch.images import Region, Source
     from comosearch.index.indexing import Describer
     from comosearch.index.neighbours import Neighbours
     from comosearch.model import Model
@@ -170,7 +170,7 @@ class Index:
 
     def search(
         self,
-        query: "Source | Picture | Entry | None" = None,
+        query: "Source | Entry | None" = None,
         k: int = 10,
         *,
         region: "Region | None" = None,

@@ -6,7 +6,7 @@ import numpy as np
 
 from comosearch import scoring
 from comosearch.errors import InputError
-from comosearch.images import Picture, Region, Source, load_picture
+from comosearch.images import Region, Source, load_picture
 from comosearch.index import catalogue, limits
 from comosearch.index.catalogue import FILES_WITH_PICTURES
 from comosearch.index.neighbours import Neighbours
@@ -19,7 +19,7 @@ _NEARLY_ONE = 0.999  # Only a picture with the very same features scores more.
 
 
 def query_features(
-    store: Store, model: Model, query: Source | Picture | Entry, region: Region | None
+    store: Store, model: Model, query: Source | Entry, region: Region | None
 ) -> Features:
     """Describe a query, or fetch what the index has of it."""
     if isinstance(query, Entry):
@@ -30,10 +30,6 @@ def query_features(
                     return Features(*row)
             raise InputError(f"{query.path} is no longer in the index.")
         query = query.path
-    elif isinstance(query, Picture):
-        if region is not None:
-            raise InputError("A Picture may be reduced. Give the region to load_picture instead.")
-        query = query.rgb
     return model.describe(load_picture(query, model.max_side, region=region).rgb)
 
 

@@ -22,11 +22,11 @@ def warm_up(index: Index) -> None:
         sample.save(path := Path(folder, "sample.png"))
         trial.add(path)
         for size in ((32, 24), (2048, 1536), sample.size):
-            picture = load_picture(sample.resize(size), index.model.max_side)
-            describe(picture.rgb, index.model.parameters)
-            trial.search(picture)
+            rgb = load_picture(sample.resize(size), index.model.max_side).rgb
+            describe(rgb, index.model.parameters)
+            trial.search(rgb)
         trial.duplicates(similar=True)
-    index.search(picture)
+    index.search(rgb)
 
     sample.save(rare_format := BytesIO(), "TIFF")
     thumbnail(rare_format)
