@@ -22,8 +22,8 @@ benchmark: .venv/.dev
 # Rebuilds the models that ship in the wheel.
 models: TRAIN = $(BIN)/como train "$(DATA)/wang" "$(DATA)/scenes" --exclude labels
 models: .venv/.demo
-	$(TRAIN) --preset paper --seed 1 --out src/comosearch/models/paper.npz
-	$(TRAIN) --preset default --out src/comosearch/models/default.npz
+	$(TRAIN) --preset paper --seed 1 --out src/comosearch/model/shipped/paper.npz
+	$(TRAIN) --preset default --out src/comosearch/model/shipped/default.npz
 
 .venv/.created:
 	$(PYTHON) -m venv .venv

@@ -16,7 +16,7 @@ import numpy as np
 
 from benchmarks.measure import best_seconds, decode_seconds, print_headings, print_row, sample_files
 from comosearch import Index, Model, train
-from comosearch._work import map_threads
+from comosearch.common.work import map_threads
 from comosearch.eval import evaluate, load_dataset
 from comosearch.images import load_picture
 

@@ -63,9 +63,9 @@ def speed(data, annotator):
     )
 
     crops = []
-    for rgb, labels in (examples.load(example, annotator.view.side) for example in chosen):
+    for rgb, labels in (examples.load(example, annotator.segmenter.side) for example in chosen):
         if labels.any():
-            regions = annotator.view.divide(rgb, labels)
+            regions = annotator.segmenter.divide(rgb, labels)
             large = regions.areas >= 0.05 * labels.size
             crops += [crop for crop, keep in zip(regions.crops(), large, strict=True) if keep]
     crops = [(np.ascontiguousarray(rgb), mask) for rgb, mask in crops]

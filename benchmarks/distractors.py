@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from comosearch import Model
-from comosearch._work import map_threads
+from comosearch.common.work import map_threads
 from comosearch.images import find_images, load_image
 
 FOLDER_SIZE = 1000

@@ -24,7 +24,7 @@ from benchmarks.measure import (
     sample_files,
 )
 from comosearch import Index, load_image
-from comosearch._work import map_threads, no_progress
+from comosearch.common.work import map_threads, no_progress
 from comosearch.eval import load_dataset
 from comosearch.eval.metrics import average_precision
 from comosearch.index import indexing, limits

@@ -21,7 +21,7 @@ from benchmarks.measure import (
     sample_files,
 )
 from comosearch import Index, describe, describe_patches, load_image
-from comosearch._work import map_threads
+from comosearch.common.work import map_threads
 from comosearch.matching.keypoints import find_keypoints
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.measure import COMO, print_headings, print_row, run_process
 from comosearch import Model, Parameters, describe
-from comosearch._work import no_progress
+from comosearch.common.work import no_progress
 from comosearch.como import histogram
 from comosearch.como.codes import shares
 from comosearch.eval import Evaluation, compare, evaluate, load_dataset

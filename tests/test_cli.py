@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from comosearch.errors import ComoError, require_extra
+from comosearch.common.errors import ComoError, require_extra
 from tests.support import COMO, como, como_json, painting, save
 
 NAMES = [

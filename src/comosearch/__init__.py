@@ -2,31 +2,31 @@
 
 from typing import TYPE_CHECKING
 
-from comosearch._lazy import lazy_names
+from comosearch.common.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from comosearch.common.errors import ComoError as ComoError
+    from comosearch.common.errors import ImageError as ImageError
     from comosearch.como import Parameters as Parameters
     from comosearch.como import describe as describe
     from comosearch.como import describe_patches as describe_patches
     from comosearch.como import pack as pack
     from comosearch.como import tanimoto as tanimoto
     from comosearch.como import unpack as unpack
-    from comosearch.errors import ComoError as ComoError
-    from comosearch.errors import ImageError as ImageError
     from comosearch.images import load_image as load_image
     from comosearch.index import Hit as Hit
     from comosearch.index import Index as Index
     from comosearch.model import Model as Model
-    from comosearch.training import train as train
+    from comosearch.model.training import train as train
 
 __all__, __getattr__ = lazy_names(
     {
         "comosearch.como": "Parameters describe describe_patches pack tanimoto unpack",
-        "comosearch.errors": "ComoError ImageError",
+        "comosearch.common.errors": "ComoError ImageError",
         "comosearch.images": "load_image",
         "comosearch.index": "Hit Index",
         "comosearch.model": "Model",
-        "comosearch.training": "train",
+        "comosearch.model.training": "train",
     }
 )
 __version__ = "0.1.0"

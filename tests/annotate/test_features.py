@@ -10,7 +10,7 @@ from scipy.special import eval_legendre
 from comosearch import como
 from comosearch.annotate import Regions, features
 from comosearch.annotate.features.haralick import cooccurrences
-from comosearch.errors import InputError
+from comosearch.common.errors import InputError
 from tests.support import photo
 
 RGB = photo("coffee.png")[100:190, 150:270]

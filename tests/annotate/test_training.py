@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from comosearch._archive import read_archive, write_archive
 from comosearch.annotate import Annotator, evaluate, train
 from comosearch.annotate.choices import Classifier, Combination
-from comosearch.errors import InputError
+from comosearch.common.archive import read_archive, write_archive
+from comosearch.common.errors import InputError
 from tests.annotate.pictures import LAND, SHAPES, landscape, shape, write_landscapes, write_shapes
 from tests.support import painting, photo, save
 
@@ -22,7 +22,7 @@ def words(labels):
 
 def test_shapes_are_learned_whatever_their_colour(shapes):
     annotator = Annotator.load(shapes / "model")
-    assert annotator.view.subject == "object"
+    assert annotator.segmenter.subject == "object"
     assert evaluate(annotator, shapes / "test").confusion == (4 * np.eye(3)).tolist()
 
 
@@ -41,7 +41,7 @@ def test_pictures_with_no_object_are_learned_whole(tmp_path):
         save(painting(seed, (96, 72)), tmp_path / "art" / f"{seed}.png")
         save(landscape(seed)[0], tmp_path / "land" / f"{seed}.png")
     annotator = train(tmp_path, **QUICK).annotator
-    assert annotator.view.subject == "picture"
+    assert annotator.segmenter.subject == "picture"
     assert words(annotator.annotate(landscape(2)[0])) == {"land"}
 
 

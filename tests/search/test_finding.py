@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 
 from comosearch import ComoError, Index, load_image
-from comosearch.demo import sample_photos
+from comosearch.images.samples import sample_photos
 from tests.support import SAMPLES, painting, photo, save
 
 

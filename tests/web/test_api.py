@@ -10,7 +10,7 @@ from fastapi.testclient import TestClient
 from PIL import Image
 
 import comosearch
-from comosearch.errors import StoreError
+from comosearch.common.errors import StoreError
 from comosearch.index import Index
 from comosearch.web import create_app
 from tests.support import como_json, painting, photo

@@ -9,10 +9,6 @@ import cv2
 import numpy as np
 import xxhash
 
-from comosearch._archive import read_archive, write_archive
-from comosearch._arrays import fitted
-from comosearch._files import PathLike, replacing
-from comosearch._work import Progress, no_progress
 from comosearch.annotate.choices import Classifier, Combination
 from comosearch.annotate.classifiers import Arrays
 from comosearch.annotate.examples import as_mask, sampled
@@ -21,8 +17,12 @@ from comosearch.annotate.growing import neighbour_pairs
 from comosearch.annotate.novelty import is_familiar
 from comosearch.annotate.predictor import Predictor, Recipe, probabilities
 from comosearch.annotate.regions import Regions
-from comosearch.annotate.views import View
-from comosearch.errors import InputError
+from comosearch.annotate.segmenter import Segmenter
+from comosearch.common.archive import read_archive, write_archive
+from comosearch.common.arrays import fitted
+from comosearch.common.errors import InputError
+from comosearch.common.files import PathLike, replacing
+from comosearch.common.work import Progress, no_progress
 from comosearch.images import Source, load_picture
 from comosearch.index import Index, Label, TagReport
 
@@ -38,7 +38,7 @@ class Annotator:
     """Gives keywords to pictures. Get one from `train` or `Annotator.load`."""
 
     keywords: list[str]
-    view: View
+    segmenter: Segmenter
     predictor: Predictor
     sharpness: float
     novelty: Arrays
@@ -50,10 +50,10 @@ class Annotator:
 
         `regions` is a mask or label map to use in place of the model's own regions.
         """
-        rgb = fitted(load_picture(source, self.view.side).rgb, self.view.side)
+        rgb = fitted(load_picture(source, self.segmenter.side).rgb, self.segmenter.side)
         if regions is not None:
             regions = sampled(regions, rgb.shape[:2])
-            regions = regions if self.view.subject == "regions" else as_mask(regions)
+            regions = regions if self.segmenter.subject == "regions" else as_mask(regions)
             if not regions.any():
                 return []
         painted, confidences = self.paint(rgb, regions)
@@ -68,9 +68,9 @@ class Annotator:
         self, rgb: np.ndarray, given: np.ndarray | None = None
     ) -> tuple[np.ndarray, dict[int, float]]:
         """At working size: each pixel's 1 + keyword, or 0; and the confidence of those found."""
-        regions = self.view.divide(rgb, given)
+        regions = self.segmenter.divide(rgb, given)
         # Where the examples were lone objects, a picture without one must be a close match.
-        strict = self.view.subject == "object" and given is None and bool(regions.labels.all())
+        strict = self.segmenter.subject == "object" and given is None and bool(regions.labels.all())
         scores, familiar = self.judge(measure(regions, self.predictor.recipe.features), strict)
         grown = given is None and regions.count > 1
         shares = probabilities(scores, self.sharpness)
@@ -99,7 +99,7 @@ class Annotator:
         return index.tag(
             f"{xxhash.xxh3_128_hexdigest(self._content)} {min_confidence:g}",
             lambda rgb: self.annotate(rgb, min_confidence=min_confidence),
-            max_side=self.view.side,
+            max_side=self.segmenter.side,
             progress=progress,
         )
 
@@ -115,7 +115,7 @@ class Annotator:
             "kind": _KIND,
             "format": FORMAT,
             "keywords": self.keywords,
-            "view": asdict(self.view),
+            "view": asdict(self.segmenter),
             "recipe": asdict(self.predictor.recipe),
             "sharpness": self.sharpness,
             "parts": [list(part) for part in parts],
@@ -146,8 +146,8 @@ class Annotator:
                 Combination(saved["combination"]),
                 saved["mirror"],
             )
-            view, predictor = View(**settings["view"]), Predictor(recipe, parts)
-            return cls(settings["keywords"], view, predictor, settings["sharpness"], novelty)
+            segmenter, predictor = Segmenter(**settings["view"]), Predictor(recipe, parts)
+            return cls(settings["keywords"], segmenter, predictor, settings["sharpness"], novelty)
         except (KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged.") from error
 

@@ -4,10 +4,10 @@ from io import BytesIO
 
 import numpy as np
 
-from comosearch._text import printable
 from comosearch.annotate.drawing import SIGNATURE
 from comosearch.annotate.evaluation import Evaluation
-from comosearch.errors import require_extra
+from comosearch.common.errors import require_extra
+from comosearch.common.text import printable
 
 _MOST_WITH_COUNTS = 25
 

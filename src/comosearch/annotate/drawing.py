@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
-from comosearch._arrays import fitted
-from comosearch._files import replacing
-from comosearch._text import printable
-from comosearch.errors import InputError, require_extra
+from comosearch.common.arrays import fitted
+from comosearch.common.errors import InputError, require_extra
+from comosearch.common.files import replacing
+from comosearch.common.text import printable
 from comosearch.images import Source, load_picture
 from comosearch.images.formats import looks_like_image, open_image
 from comosearch.index.results import Label

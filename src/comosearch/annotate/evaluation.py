@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from comosearch._files import PathLike
-from comosearch._work import Progress, no_progress
 from comosearch.annotate.annotator import Annotator
 from comosearch.annotate.examples import Examples, find_examples, keyword_key
 from comosearch.annotate.samples import Samples, each_example, require_samples, samples_of
-from comosearch.errors import InputError
+from comosearch.common.errors import InputError
+from comosearch.common.files import PathLike
+from comosearch.common.work import Progress, no_progress
 from comosearch.index.results import Problem
 
 
@@ -51,12 +51,12 @@ def evaluate(
 ) -> Evaluation:
     """Score `annotator` on a folder laid out as for `train`."""
     examples = in_terms_of(annotator.keywords, find_examples(folder, masks))
-    view, features = annotator.view, annotator.predictor.recipe.features
+    segmenter, features = annotator.segmenter, annotator.predictor.recipe.features
 
     def scored(
         number: int, rgb: np.ndarray, given: np.ndarray | None
     ) -> tuple[list[Samples], int, int]:
-        parts = samples_of(examples, number, rgb, given, view, features, augment=False)
+        parts = samples_of(examples, number, rgb, given, segmenter, features, augment=False)
         if given is None or examples.numbers is None:
             return parts, 0, 0
         right = (annotator.paint(rgb)[0] == given) & (given > 0)
@@ -66,7 +66,7 @@ def evaluate(
     count = len(annotator.keywords)
     confusion = np.zeros((count, count), int)
     withheld = right_pixels = pixels = 0
-    for parts, right, labelled in each_example(examples, view.side, scored, skipped, progress):
+    for parts, right, labelled in each_example(examples, segmenter.side, scored, skipped, progress):
         right_pixels, pixels = right_pixels + right, pixels + labelled
         for samples in (part for part in parts if len(part.classes)):
             scores, familiar = annotator.judge(samples.measured)

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 from PIL import ImageOps
 
-from comosearch._arrays import fitted
-from comosearch._files import PathLike
-from comosearch.errors import InputError
+from comosearch.common.arrays import fitted
+from comosearch.common.errors import InputError
+from comosearch.common.files import PathLike
 from comosearch.images import find_images, load_picture
 from comosearch.images.formats import open_image
 from comosearch.images.reading import explained, open_file

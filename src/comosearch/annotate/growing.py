@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from comosearch._arrays import as_rgb
-from comosearch._jit import fast_kernel, kernel
+from comosearch.common.arrays import as_rgb
+from comosearch.common.jit import fast_kernel, kernel
 
 _QUEUES = 512  # Waiting pixels are sorted into this many steps of distance,
 _STEPS_PER_UNIT = 1024  # so that taking the nearest one costs no search.

@@ -6,8 +6,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from comosearch._arrays import as_rgb
-from comosearch._jit import fast_kernel, kernel
+from comosearch.common.arrays import as_rgb
+from comosearch.common.jit import fast_kernel, kernel
 
 
 class Regions:

@@ -10,12 +10,12 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from comosearch._work import Progress, map_threads, tracked
 from comosearch.annotate.examples import Example, Examples
 from comosearch.annotate.features import Measurements, measure
 from comosearch.annotate.regions import Regions
-from comosearch.annotate.views import View
-from comosearch.errors import ImageError, InputError
+from comosearch.annotate.segmenter import Segmenter
+from comosearch.common.errors import ImageError, InputError
+from comosearch.common.work import Progress, map_threads, tracked
 from comosearch.index.results import Problem
 
 Result = TypeVar("Result")
@@ -83,7 +83,7 @@ def each_example(
 
 def collect_samples(
     examples: Examples,
-    view: View,
+    segmenter: Segmenter,
     features: Sequence[str],
     skipped: list[Problem],
     progress: Progress,
@@ -97,9 +97,9 @@ def collect_samples(
     """
 
     def measured(number: int, rgb: np.ndarray, given: np.ndarray | None) -> list[Samples]:
-        return samples_of(examples, number, rgb, given, view, features, augment=augment)
+        return samples_of(examples, number, rgb, given, segmenter, features, augment=augment)
 
-    results = each_example(examples, view.side, measured, skipped, progress)
+    results = each_example(examples, segmenter.side, measured, skipped, progress)
     return require_samples([part for parts in results for part in parts], skipped)
 
 
@@ -117,7 +117,7 @@ def samples_of(
     number: int,
     rgb: np.ndarray,
     given: np.ndarray | None,
-    view: View,
+    segmenter: Segmenter,
     features: Sequence[str],
     *,
     augment: bool,
@@ -126,7 +126,7 @@ def samples_of(
 
     rows = partial(_rows, number, features)
     if (keyword := examples.items[number].keyword) is not None:
-        regions, classes = view.divide(rgb, given), np.array([keyword])
+        regions, classes = segmenter.divide(rgb, given), np.array([keyword])
         parts = [rows(regions, classes, np.ones(1), False)]
         if augment:
             mirror = Regions(rgb[:, ::-1], regions.labels[:, ::-1])
@@ -134,12 +134,12 @@ def samples_of(
         return parts
     if given is None or not given.any():
         return []
-    labelled = view.divide(rgb, given)
+    labelled = segmenter.divide(rgb, given)
     shares = labelled.areas / given.size
     shares[shares < (0 if augment else LEAST_SHARE)] = 0
     parts = [rows(labelled, np.unique(given[given > 0]) - 1, shares, False)]
-    if augment and view.subject == "regions":
-        grown, columns = view.divide(rgb), len(examples.keywords) + 1
+    if augment and segmenter.subject == "regions":
+        grown, columns = segmenter.divide(rgb), len(examples.keywords) + 1
         pairs = ((grown.labels - 1) * columns + given).reshape(-1)
         overlaps = np.bincount(pairs, minlength=grown.count * columns).reshape(-1, columns)
         pure = overlaps.max(axis=1) >= _LEAST_PURITY * grown.areas
@@ -149,12 +149,16 @@ def samples_of(
 
 
 def distorted_samples(
-    examples: Examples, view: View, features: Sequence[str], mirror: bool, progress: Progress
+    examples: Examples,
+    segmenter: Segmenter,
+    features: Sequence[str],
+    mirror: bool,
+    progress: Progress,
 ) -> list[Samples]:
     """Two more views of each object, stretched and tilted a little as another viewpoint would."""
 
     def measured(number: int, rgb: np.ndarray, given: np.ndarray | None) -> list[Samples]:
-        regions, classes = view.divide(rgb, given), np.array([examples.items[number].keyword])
+        regions, classes = segmenter.divide(rgb, given), np.array([examples.items[number].keyword])
         rng, parts = np.random.default_rng(number), []
         size, centre = rgb.shape[1::-1], regions.centres[0]
         for side in (1, -1 if mirror else 1):
@@ -170,7 +174,7 @@ def distorted_samples(
                 parts.append(_rows(number, features, distorted, classes, np.ones(1), side < 0))
         return parts
 
-    results = each_example(examples, view.side, measured, [], progress)
+    results = each_example(examples, segmenter.side, measured, [], progress)
     return [part for parts in results for part in parts]
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.stats import gmean
 
-from comosearch._work import Progress, map_threads, tracked
 from comosearch.annotate.choices import Classifier, Combination
 from comosearch.annotate.predictor import Predictor, Recipe, probabilities
 from comosearch.annotate.samples import Samples
+from comosearch.common.work import Progress, map_threads, tracked
 
 FOLDS = 5
 LOOKS = ("palette", "patterns")

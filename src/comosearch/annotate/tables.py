@@ -6,8 +6,6 @@ from importlib import import_module
 
 import numpy as np
 
-from comosearch._files import PathLike
-from comosearch._work import Progress, no_progress, tracked
 from comosearch.annotate.annotator import Annotator
 from comosearch.annotate.choices import Classifier, Combination
 from comosearch.annotate.evaluation import in_terms_of
@@ -17,6 +15,8 @@ from comosearch.annotate.predictor import Predictor, Recipe
 from comosearch.annotate.regions import Regions
 from comosearch.annotate.samples import collect_samples
 from comosearch.annotate.training import require_every_keyword
+from comosearch.common.files import PathLike
+from comosearch.common.work import Progress, no_progress, tracked
 
 _FEATURES = ("hu", "zernike", "legendre", "histogram", "haralick", "como")
 _COMBINED = ("histogram", "legendre", "haralick")
@@ -51,7 +51,7 @@ def paper_tables(
     testing = in_terms_of(learning.keywords, find_examples(test_folder, masks))
     _warm_up()
     learned, held = (
-        collect_samples(examples, annotator.view, _FEATURES, [], progress, augment=False)
+        collect_samples(examples, annotator.segmenter, _FEATURES, [], progress, augment=False)
         for examples in (learning, testing)
     )
     require_every_keyword(learning, learned)

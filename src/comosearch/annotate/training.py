@@ -6,9 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from comosearch._arrays import fitted
-from comosearch._files import PathLike
-from comosearch._work import Progress, map_threads, no_progress
 from comosearch.annotate.annotator import Annotator
 from comosearch.annotate.choices import Classifier, Combination
 from comosearch.annotate.examples import Example, Examples, find_examples
@@ -17,6 +14,7 @@ from comosearch.annotate.novelty import fit_novelty, fit_unlabelled
 from comosearch.annotate.objects import find_object
 from comosearch.annotate.predictor import Predictor, Recipe
 from comosearch.annotate.samples import Samples, collect_samples, distorted_samples
+from comosearch.annotate.segmenter import Segmenter
 from comosearch.annotate.selection import (
     LOOKS,
     Trial,
@@ -24,8 +22,10 @@ from comosearch.annotate.selection import (
     split_by_looks,
     split_by_picture,
 )
-from comosearch.annotate.views import View
-from comosearch.errors import ImageError, InputError
+from comosearch.common.arrays import fitted
+from comosearch.common.errors import ImageError, InputError
+from comosearch.common.files import PathLike
+from comosearch.common.work import Progress, map_threads, no_progress
 from comosearch.images import load_picture
 from comosearch.index.results import Problem
 
@@ -80,21 +80,21 @@ def train(
         raise InputError(
             f"Training needs at least two keywords to tell apart; {folder} has {found}."
         )
-    view = _choose_view(examples)
-    usual, others = _FEATURES[view.subject]
+    segmenter = _choose_segmenter(examples)
+    usual, others = _FEATURES[segmenter.subject]
     optional = () if features else (*usual[0], *others)
     kind = Classifier(classifier or Classifier.ridge)
     how = Combination(combination or Combination.concatenate)
     starts = [
-        Recipe(tuple(dict.fromkeys(names)), kind, how, mirror=view.subject != "regions")
+        Recipe(tuple(dict.fromkeys(names)), kind, how, mirror=segmenter.subject != "regions")
         for names in ([features] if features else usual)
     ]
     skipped: list[Problem] = []
     names = list(dict.fromkeys((*LOOKS, *features, *optional)))
-    everything = collect_samples(examples, view, names, skipped, progress, augment=True)
+    everything = collect_samples(examples, segmenter, names, skipped, progress, augment=True)
     samples = everything[everything.classes >= 0]
     require_every_keyword(examples, samples)
-    splits = (split_by_picture if view.subject == "regions" else split_by_looks)(samples)
+    splits = (split_by_picture if segmenter.subject == "regions" else split_by_looks)(samples)
     trials = choose_recipe(
         samples,
         splits,
@@ -108,18 +108,18 @@ def train(
     recipe = trials[0].recipe
     used = recipe.mirror | ~samples.mirrored
     samples = learned = samples[used]
-    if view.subject == "object" and len(examples.items) <= _FEW:
-        more = distorted_samples(examples, view, recipe.features, recipe.mirror, progress)
+    if segmenter.subject == "object" and len(examples.items) <= _FEW:
+        more = distorted_samples(examples, segmenter, recipe.features, recipe.mirror, progress)
         learned = Samples.joined([*more, samples])
     predictor = Predictor.fit(recipe, learned.measured, learned.classes, learned.weights)
     sizes = [samples.measured[name].shape[1] for name in recipe.features]
     novelty = fit_novelty(
         predictor.vectors(samples.measured), sizes, samples.classes, splits[0, used]
     )
-    if view.subject == "regions":
+    if segmenter.subject == "regions":
         vectors, folds = predictor.vectors(everything.measured), split_by_picture(everything)[0]
         novelty |= fit_unlabelled(vectors, everything.classes < 0, everything.weights, folds)
-    annotator = Annotator(examples.keywords, view, predictor, trials[0].sharpness, novelty)
+    annotator = Annotator(examples.keywords, segmenter, predictor, trials[0].sharpness, novelty)
     return Training(annotator, len(examples.items) - len(skipped), trials, skipped)
 
 
@@ -134,7 +134,7 @@ def require_every_keyword(examples: Examples, samples: Samples) -> None:
         raise InputError(f"The keyword '{examples.keywords[number]}' has no examples: {cause}.")
 
 
-def _choose_view(examples: Examples) -> View:
+def _choose_segmenter(examples: Examples) -> Segmenter:
     """Judge by some of the pictures how large they are, and whether they show lone objects."""
 
     def small(example: Example) -> np.ndarray | None:
@@ -146,8 +146,8 @@ def _choose_view(examples: Examples) -> View:
     pictures = [rgb for rgb in map_threads(small, spread) if rgb is not None]
     side = max(int(np.median([max(rgb.shape[:2]) for rgb in pictures] or [0])), _SIDES[0])
     if examples.numbers is not None:
-        return View("regions", side)
+        return Segmenter("regions", side)
     if examples.items[0].map_path:
-        return View("object", side)
+        return Segmenter("object", side)
     objects = sum(map_threads(lambda rgb: find_object(fitted(rgb, side)) is not None, pictures))
-    return View("object" if objects >= 0.75 * len(pictures) else "picture", side)
+    return Segmenter("object" if objects >= 0.75 * len(pictures) else "picture", side)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from comosearch._jit import aligned_zeros, kernel
 from comosearch.bovw.kmeans import kmeans
+from comosearch.common.jit import aligned_zeros, kernel
 
 # Centres are rounded to quarters. A dot product with 144 codes then fits 16 bits, so the nearest
 # word is found in exact integer arithmetic: quickly, and the same on every processor.

@@ -9,9 +9,9 @@ import warnings
 import numpy as np
 from numpy import float32
 
-from comosearch._arrays import product
-from comosearch._jit import fast_kernel
 from comosearch.bovw.kmeans import kmeans
+from comosearch.common.arrays import product
+from comosearch.common.jit import fast_kernel
 
 _NEGLIGIBLE = 7.0  # A Gaussian less likely than the best by this many nats is passed over.
 

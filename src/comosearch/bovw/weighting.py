@@ -5,8 +5,8 @@ A picture is held as its sorted list of words, which is smaller than its histogr
 
 import numpy as np
 
-from comosearch._jit import kernel
-from comosearch.errors import InputError
+from comosearch.common.errors import InputError
+from comosearch.common.jit import kernel
 
 WEIGHTINGS = ("nnn", "nnc", "ntn", "ntc", "lnn", "lnc", "ltn", "ltc")
 

@@ -15,7 +15,7 @@ import typer
 from comosearch import __version__
 from comosearch.cli import annotate, collection, evaluation, finding, models, serve, tuning
 from comosearch.cli.output import say
-from comosearch.errors import ComoError
+from comosearch.common.errors import ComoError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for commands in (collection, finding, serve, annotate, models, evaluation, tuning):

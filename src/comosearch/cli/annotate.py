@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from comosearch._files import replacing
-from comosearch._text import counted
-from comosearch._work import map_threads
 from comosearch.annotate.choices import Classifier, Combination
 from comosearch.cli.options import AsJson, IndexFolder
 from comosearch.cli.output import check_output, emit, progress_bar, say, say_skipped, show, table
-from comosearch.errors import ComoError, InputError, require_extra
+from comosearch.common.errors import ComoError, InputError, require_extra
+from comosearch.common.files import replacing
+from comosearch.common.text import counted
+from comosearch.common.work import map_threads
 
 if TYPE_CHECKING:
     from comosearch.annotate import Annotator
@@ -86,7 +86,7 @@ def train(
     if as_json:
         emit(
             {"keywords": annotator.keywords, "images": result.images}
-            | {"subject": annotator.view.subject, **asdict(chosen.recipe)}
+            | {"subject": annotator.segmenter.subject, **asdict(chosen.recipe)}
             | {"cross_validated_accuracy": chosen.accuracy}
             | {"trials": [asdict(t.recipe) | {"accuracy": t.accuracy} for t in result.trials]}
             | {"skipped": [asdict(problem) for problem in result.skipped]}
@@ -95,7 +95,7 @@ def train(
     learned = counted(len(annotator.keywords), "keyword")
     show(f"Learned {learned} from {counted(result.images, 'image')}, and wrote {out}.")
     show(f"Keywords  {', '.join(annotator.keywords)}")
-    show(f"Labels    {_SUBJECTS[annotator.view.subject]}")
+    show(f"Labels    {_SUBJECTS[annotator.segmenter.subject]}")
     show(f"Model     {chosen.recipe}")
     if chosen.accuracy is None:
         show("Accuracy  unknown: there are too few examples to hold any out")
@@ -189,7 +189,9 @@ def apply(
 
     def labelled(path: str) -> "list[Label] | ComoError":
         try:
-            rgb, regions = load_with_map(path, maps.of(path) if maps else None, annotator.view.side)
+            rgb, regions = load_with_map(
+                path, maps.of(path) if maps else None, annotator.segmenter.side
+            )
             labels = annotator.annotate(rgb, regions, min_confidence=min_confidence)
             if draw:
                 save_drawing(path, labels, annotator.keywords, drawings[path])

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from comosearch._text import counted, file_size
 from comosearch.cli.options import AsJson, Exclude, IndexFolder, ModelFile, Preset
 from comosearch.cli.output import emit, progress_bar, say, say_skipped, show
-from comosearch.errors import InputError
+from comosearch.common.errors import InputError
+from comosearch.common.text import counted, file_size
 
 app = typer.Typer()
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from comosearch._text import counted
 from comosearch.cli.models import read_parameters
 from comosearch.cli.options import AsJson, ModelFile, ParametersFile, Seed, WeightingName, Words
 from comosearch.cli.output import check_output, emit, progress_bar, say, say_skipped, show, table
-from comosearch.errors import ComoError, InputError, require_extra
+from comosearch.common.errors import ComoError, InputError, require_extra
+from comosearch.common.text import counted
 
 if TYPE_CHECKING:
     from comosearch.eval import Comparison
@@ -54,10 +54,9 @@ def evaluate(
 ) -> None:
     """Measure retrieval on a benchmark set, with the code that users run."""
     from comosearch import eval as evaluation
-    from comosearch import training
     from comosearch.eval.comparison import COMPARISONS
-    from comosearch.eval.report import REPORT_FILES, figures
-    from comosearch.model import choose_model
+    from comosearch.model import choose_model, training
+    from comosearch.reports.evaluation import REPORT_FILES, figures
 
     learns = train or bool(parameters or words or weighting)
     if learns and model:

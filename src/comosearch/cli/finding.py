@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from comosearch._text import counted, file_size
-from comosearch._work import map_threads
 from comosearch.cli.options import AsJson, IndexFolder
 from comosearch.cli.output import check_output, emit, progress_bar, say, show, table
-from comosearch.errors import ImageError, InputError
+from comosearch.common.errors import ImageError, InputError
+from comosearch.common.text import counted, file_size
+from comosearch.common.work import map_threads
 
 if TYPE_CHECKING:
     from comosearch.images import Region
@@ -79,7 +79,7 @@ def search(
             known = ", ".join(index.keywords())
             say(f"The keywords are: {known}." if known else "Tag it with `como annotate apply`.")
     if html and results:
-        from comosearch.sheets import write_search_sheet
+        from comosearch.reports.sheets import write_search_sheet
 
         write_search_sheet(html, results, region=box, keyword=keyword)
         say(f"Wrote {html}.")
@@ -138,7 +138,7 @@ def duplicates(
     summary = f"{counted(len(groups), 'group')}, with {beyond} beside the best."
     say(summary if groups else "No duplicates.")
     if html:
-        from comosearch.sheets import write_duplicates_sheet
+        from comosearch.reports.sheets import write_duplicates_sheet
 
         write_duplicates_sheet(html, groups)
         say(f"Wrote {html}.")
@@ -163,9 +163,9 @@ def demo(
     """Show a crop, a turned copy and a duplicate being found, in a temporary index."""
     from tempfile import TemporaryDirectory
 
-    from comosearch.demo import sample_photos, write_edits
+    from comosearch.images.samples import sample_photos, write_edits
     from comosearch.index import Index
-    from comosearch.sheets import write_search_sheet
+    from comosearch.reports.sheets import write_search_sheet
 
     if html:
         check_output(html)

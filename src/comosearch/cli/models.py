@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from comosearch._text import counted
-from comosearch._work import map_threads
 from comosearch.cli.options import (
     AsJson,
     Exclude,
@@ -17,7 +15,9 @@ from comosearch.cli.options import (
     Words,
 )
 from comosearch.cli.output import check_output, emit, progress_bar, say, show
-from comosearch.errors import ImageError
+from comosearch.common.errors import ImageError
+from comosearch.common.text import counted
+from comosearch.common.work import map_threads
 
 if TYPE_CHECKING:
     from comosearch.como import Parameters
@@ -83,7 +83,7 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Learn a model from your own pictures, for `como index --model`."""
-    from comosearch import training
+    from comosearch.model import training
 
     check_output(out)
     with progress_bar() as progress:

@@ -9,9 +9,9 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from comosearch._text import printable
-from comosearch._work import Progress
-from comosearch.errors import InputError
+from comosearch.common.errors import InputError
+from comosearch.common.text import printable
+from comosearch.common.work import Progress
 
 if TYPE_CHECKING:
     from comosearch.index import Problem

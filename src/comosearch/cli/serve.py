@@ -7,10 +7,10 @@ from urllib.parse import quote
 
 import typer
 
-from comosearch._text import counted
 from comosearch.cli.options import AsJson, IndexFolder
 from comosearch.cli.output import emit, say, show
-from comosearch.errors import require_extra
+from comosearch.common.errors import require_extra
+from comosearch.common.text import counted
 
 if TYPE_CHECKING:
     from comosearch.web.server import Address

@@ -9,7 +9,7 @@ import typer
 from comosearch.cli.evaluation import GroundTruth, SetKind
 from comosearch.cli.options import AsJson, Seed
 from comosearch.cli.output import check_output, emit, progress_bar, say, say_skipped, show, table
-from comosearch.errors import ComoError, require_extra
+from comosearch.common.errors import ComoError, require_extra
 
 app = typer.Typer()
 

@@ -6,7 +6,7 @@ Every membership is a whole number of steps, so histograms are exact and add up 
 import numpy as np
 from numpy import float32, int32
 
-from comosearch._jit import kernel
+from comosearch.common.jit import kernel
 from comosearch.como.texture import RUN
 
 HUE_NAMES = ("red", "orange", "yellow", "green", "cyan", "blue", "magenta")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from comosearch._arrays import as_rgb
+from comosearch.common.arrays import as_rgb
 from comosearch.como.blocks import block_grid, grey_values
 from comosearch.como.codes import quantise
 from comosearch.como.parameters import BINS, Parameters

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from comosearch._arrays import as_rgb
-from comosearch._jit import aligned_zeros, kernel
+from comosearch.common.arrays import as_rgb
+from comosearch.common.jit import aligned_zeros, kernel
 from comosearch.como.blocks import (
     block_grid,
     drop_flat_blocks,

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from comosearch._files import PathLike, replacing
-from comosearch.errors import InputError
+from comosearch.common.errors import InputError
+from comosearch.common.files import PathLike, replacing
 
 COLOURS = 24
 CLASSES = 6

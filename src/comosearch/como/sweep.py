@@ -10,7 +10,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from comosearch._jit import aligned_zeros, intrinsic, kernel
+from comosearch.common.jit import aligned_zeros, intrinsic, kernel
 from comosearch.como.blocks import drop_flat_blocks, mean_colours, raw_moments
 from comosearch.como.colour import MEMBERSHIP_ROWS, memberships
 from comosearch.como.parameters import BINS, CLASSES, COLOURS, HU_MOMENTS, Parameters

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from comosearch._jit import kernel
+from comosearch.common.jit import kernel
 from comosearch.como.parameters import CLASSES, HU_MOMENTS, Parameters
 
 RUN = 64

@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from comosearch.errors import require_extra
+from comosearch.common.errors import require_extra
 
 CHART_FORMATS = ("svg", "png", "pdf")
 

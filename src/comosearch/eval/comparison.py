@@ -6,17 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from comosearch import training
-from comosearch._work import Progress, no_progress
 from comosearch.bovw.weighting import WEIGHTINGS
+from comosearch.common.errors import InputError
+from comosearch.common.work import Progress, no_progress
 from comosearch.como import Parameters
-from comosearch.errors import InputError
 from comosearch.eval.configurations import PAPER_WORDS, Configurations
 from comosearch.eval.evaluation import Evaluation, evaluate
 from comosearch.eval.ranking import DEPTH
 from comosearch.eval.statistics import Difference, Estimate, difference, estimates, holm
-from comosearch.model import Model
-from comosearch.presets import preset_settings
+from comosearch.model import Model, training
+from comosearch.model.presets import preset_settings
 
 COMPARISONS = ("presets", "weightings", "codebooks", "parameters")
 CODEBOOK_SIZES = (32, 128, 512, 2048)

@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from comosearch._work import Progress, map_threads, tracked
-from comosearch.channels import View
-from comosearch.channels.global_como import GlobalCoMo
-from comosearch.channels.words import Words
+from comosearch.common.errors import ComoError
+from comosearch.common.work import Progress, map_threads, tracked
 from comosearch.como import Parameters
 from comosearch.como.parameters import BINS
-from comosearch.errors import ComoError
 from comosearch.eval.datasets import Dataset
 from comosearch.eval.evaluation import Evaluation
 from comosearch.eval.features import measure_images
 from comosearch.eval.ranking import rank
 from comosearch.model import Model
-from comosearch.presets import preset_settings
-from comosearch.training import MOST_IMAGES
+from comosearch.model.extractors import View
+from comosearch.model.extractors.global_como import GlobalCoMo
+from comosearch.model.extractors.words import Words
+from comosearch.model.presets import preset_settings
+from comosearch.model.training import MOST_IMAGES
 
 PAPER_WORDS: dict[str, Any] = preset_settings("paper")["channels"]["words"]
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from comosearch._files import PathLike
-from comosearch.errors import InputError
+from comosearch.common.errors import InputError
+from comosearch.common.files import PathLike
 from comosearch.images import find_images
 from comosearch.images.walking import canonical, is_within
 

@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 import numpy as np
 
-from comosearch._files import PathLike, replacing
-from comosearch._work import Progress, map_threads, no_progress, tracked
+from comosearch.common.files import PathLike, replacing
+from comosearch.common.work import Progress, map_threads, no_progress, tracked
 from comosearch.eval import metrics
 from comosearch.eval.datasets import Dataset
 from comosearch.eval.ranking import DEPTH, Ranking

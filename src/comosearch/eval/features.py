@@ -5,11 +5,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from comosearch._work import Progress, map_threads, tracked
-from comosearch.errors import ImageError
+from comosearch.common.errors import ImageError
+from comosearch.common.work import Progress, map_threads, tracked
 from comosearch.images import load_picture
 from comosearch.index import Problem
-from comosearch.presets import preset_settings
+from comosearch.model.presets import preset_settings
 
 Kept = TypeVar("Kept")
 

@@ -12,9 +12,9 @@ from typing import IO
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from comosearch._arrays import as_rgb, resized, scaled_size
-from comosearch._files import PathLike
-from comosearch.errors import ComoError, ImageError, ImageTooLargeError, InputError
+from comosearch.common.arrays import as_rgb, resized, scaled_size
+from comosearch.common.errors import ComoError, ImageError, ImageTooLargeError, InputError
+from comosearch.common.files import PathLike
 from comosearch.images.colours import to_srgb
 from comosearch.images.formats import MAX_PIXELS, SUPPORTED, open_image, require_whole
 

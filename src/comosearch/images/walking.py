@@ -6,8 +6,8 @@ from collections.abc import Collection, Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from comosearch._files import PathLike
-from comosearch.errors import InputError
+from comosearch.common.errors import InputError
+from comosearch.common.files import PathLike
 
 # A file with one of these suffixes is reported if it cannot be read. Others are tried quietly.
 _IMAGE_SUFFIXES = (

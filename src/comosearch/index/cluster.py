@@ -10,8 +10,8 @@ from typing import Any
 from distributed import Client, KilledWorker, get_worker
 
 from comosearch import __version__
-from comosearch._work import map_ahead
-from comosearch.errors import ClusterError
+from comosearch.common.errors import ClusterError
+from comosearch.common.work import map_ahead
 from comosearch.index.describing import Described, Failed, describe_file
 from comosearch.model import Model
 

@@ -4,7 +4,7 @@ import hashlib
 import os
 from typing import IO, TYPE_CHECKING, NamedTuple
 
-from comosearch.errors import ImageError
+from comosearch.common.errors import ImageError
 from comosearch.images.reading import explained, load_picture, open_file
 from comosearch.index.catalogue import Stamp
 

@@ -12,13 +12,12 @@ import faiss
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from comosearch import scoring
-from comosearch._work import Progress, map_threads
+from comosearch.common.work import Progress, map_threads
 from comosearch.index import catalogue
 from comosearch.index.neighbours import one_faiss_thread
 from comosearch.index.results import Entry
 from comosearch.index.store import Database
-from comosearch.model import Model
+from comosearch.model import Model, scoring
 
 _NEIGHBOURS = 64
 _CHECKED = 24

@@ -10,9 +10,9 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from comosearch._files import PathLike
-from comosearch._work import Progress, map_threads, no_progress
-from comosearch.errors import InputError, StoreError, require_extra
+from comosearch.common.errors import InputError, StoreError, require_extra
+from comosearch.common.files import PathLike
+from comosearch.common.work import Progress, map_threads, no_progress
 from comosearch.images.walking import canonical
 from comosearch.index import catalogue, keywords, limits, roots
 from comosearch.index.catalogue import ENTRY_COLUMNS, FILES_WITH_PICTURES, entry_from

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import TypeVar
 
-from comosearch._work import Progress, map_threads, tracked
+from comosearch.common.work import Progress, map_threads, tracked
 from comosearch.index import catalogue, roots
 from comosearch.index.catalogue import Stamp, Stored
 from comosearch.index.describing import Described, Failed, digest_file

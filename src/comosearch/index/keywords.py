@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from comosearch._work import Progress, map_threads
-from comosearch.errors import ImageError
+from comosearch.common.errors import ImageError
+from comosearch.common.work import Progress, map_threads
 from comosearch.index.catalogue import ENTRY_COLUMNS, FILES_WITH_PICTURES
 from comosearch.index.results import Hit, Label, Problem, TagReport
 from comosearch.index.store import Database, Store

@@ -14,7 +14,7 @@ import faiss
 import numpy as np
 from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 
-from comosearch._files import replacing
+from comosearch.common.files import replacing
 from comosearch.index import catalogue, limits
 from comosearch.index.store import Database
 from comosearch.model import Model

@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from comosearch.errors import InputError
+from comosearch.common.errors import InputError
 from comosearch.images.walking import lineage
 from comosearch.index import catalogue
 from comosearch.index.catalogue import UNDER, under

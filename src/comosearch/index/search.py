@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from comosearch import scoring
-from comosearch.errors import InputError
+from comosearch.common.errors import InputError
 from comosearch.images import Region, Source, load_picture
 from comosearch.index import catalogue, limits
 from comosearch.index.catalogue import FILES_WITH_PICTURES
@@ -13,7 +12,7 @@ from comosearch.index.neighbours import Neighbours
 from comosearch.index.results import Entry, Hit
 from comosearch.index.store import Database, Store
 from comosearch.matching import placement
-from comosearch.model import Features, Model
+from comosearch.model import Features, Model, scoring
 
 _NEARLY_ONE = 0.999  # Only a picture with the very same features scores more.
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from comosearch.errors import StoreError
+from comosearch.common.errors import StoreError
 
 FORMAT = 1
 DATABASE = "index.sqlite"

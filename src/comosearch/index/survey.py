@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-from comosearch._text import counted
+from comosearch.common.text import counted
 from comosearch.images.walking import Walk, lineage
 from comosearch.index import catalogue
 from comosearch.index.catalogue import Stamp, Stored

@@ -6,7 +6,7 @@ comparison of two codes answers for the mirror image too.
 
 import numpy as np
 
-from comosearch._arrays import product
+from comosearch.common.arrays import product
 from comosearch.matching.gradients import CELLS, DIRECTIONS
 
 # Where each value of a descriptor goes when its patch is flipped about its main direction.

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from comosearch._arrays import resized
+from comosearch.common.arrays import resized
 from comosearch.matching.codes import encode_descriptors, encode_frames
 from comosearch.matching.keypoints import Keypoints
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy import float32
 from numpy.lib.stride_tricks import sliding_window_view
 
-from comosearch._jit import aligned_zeros, fast_kernel, inlined
+from comosearch.common.jit import aligned_zeros, fast_kernel, inlined
 
 DIRECTIONS = 8
 CELLS = 4

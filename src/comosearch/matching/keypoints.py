@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy import float32
 
-from comosearch._jit import fast_kernel
+from comosearch.common.jit import fast_kernel
 from comosearch.matching.gradients import CELLS, DIRECTIONS, cell_histograms, root_normalise
 
 _LEVELS = 3  # In an octave.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32, uint16
 
-from comosearch._jit import bit_count, fast_kernel
+from comosearch.common.jit import bit_count, fast_kernel
 
 _ROOM = 512  # A keypoint's number fits nine bits, beside seven for a distance.
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from comosearch._jit import fast_kernel, kernel
+from comosearch.common.jit import fast_kernel, kernel
 from comosearch.como import Parameters, quantise
 from comosearch.como.codes import shares
 from comosearch.como.measured import MeasuredBlocks

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from deap import base, tools
 
-from comosearch._work import map_threads
+from comosearch.common.work import map_threads
 from comosearch.tuning.encoding import Encoding
 
 KEPT = 10

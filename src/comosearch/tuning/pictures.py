@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from comosearch._work import Progress
+from comosearch.common.work import Progress
 from comosearch.como import Parameters, quantise
 from comosearch.como.measured import MeasuredBlocks, hu_of_boxes
 from comosearch.eval.features import measure_images

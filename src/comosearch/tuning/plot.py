@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from comosearch._files import PathLike, replacing
+from comosearch.common.files import PathLike, replacing
 from comosearch.eval.charts import line_chart
 from comosearch.tuning.tuner import Tuning
 

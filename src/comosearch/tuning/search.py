@@ -5,9 +5,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from comosearch._files import replacing
-from comosearch._work import Progress
-from comosearch.errors import InputError
+from comosearch.common.errors import InputError
+from comosearch.common.files import replacing
+from comosearch.common.work import Progress
 from comosearch.tuning.genetic import Evolution, Generation
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from comosearch.errors import InputError
+from comosearch.common.errors import InputError
 from comosearch.eval import Dataset
 
 MOST_IMAGES = 1200

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from comosearch import __version__
-from comosearch._files import PathLike
-from comosearch._work import Progress, no_progress
+from comosearch.common.errors import InputError
+from comosearch.common.files import PathLike
+from comosearch.common.work import Progress, no_progress
 from comosearch.como import Parameters, quantise
 from comosearch.como.codes import shares
-from comosearch.errors import InputError
 from comosearch.eval import Dataset, Evaluation
 from comosearch.eval.ranking import rank
 from comosearch.eval.statistics import Difference, Estimate, difference, estimate

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from comosearch._lazy import lazy_names
+from comosearch.common.lazy import lazy_names
 
 if TYPE_CHECKING:
     from comosearch.web.app import create_app as create_app

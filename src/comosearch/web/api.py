@@ -9,9 +9,9 @@ from typing import IO, Annotated, Any, TypeVar
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from comosearch.common.errors import InputError
 from comosearch.como import describe
 from comosearch.como.colour import COLOUR_NAMES
-from comosearch.errors import InputError
 from comosearch.images import MAX_PIXELS, Region, load_picture, thumbnail
 from comosearch.index import Entry, Index
 from comosearch.web import limits, originals, schemas
@@ -156,7 +156,7 @@ async def get_thumbnail(
         content = originals.thumbnail_of(entry, version, options.size)
         return Response(content, headers=headers, media_type="image/jpeg")
 
-    return await library.painters.run(paint)
+    return await library.thumbnailers.run(paint)
 
 
 @router.get(
@@ -175,7 +175,7 @@ async def describe_image(
         with originals.opened(library.entry(id).path) as file:
             return _descriptor(library.index, file, options.box)
 
-    return await library.painters.run(work)
+    return await library.thumbnailers.run(work)
 
 
 @router.post("/descriptor", tags=["Uploads"], response_model=schemas.Descriptor, **_TAKES_AN_UPLOAD)
@@ -190,7 +190,7 @@ async def describe_upload(
         with upload.opened() as file:
             return _descriptor(library.index, file, region)
 
-    return await library.painters.run(work)
+    return await library.thumbnailers.run(work)
 
 
 @router.post("/preview", tags=["Uploads"], response_model=schemas.Preview, **_TAKES_AN_UPLOAD)
@@ -207,7 +207,7 @@ async def preview_upload(
         url = f"data:image/jpeg;base64,{b64encode(thumbnail(picture.rgb, side)).decode()}"
         return Json({"width": picture.width, "height": picture.height, "url": url})
 
-    return await Library.of(request).painters.run(paint)
+    return await Library.of(request).thumbnailers.run(paint)
 
 
 @router.get("/keywords", tags=["Index"], response_model=schemas.Keywords)

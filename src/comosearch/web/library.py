@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from fastapi import HTTPException, Request
 
-from comosearch._work import core_count
+from comosearch.common.work import core_count
 from comosearch.index import Entry, Index
 from comosearch.web.grouping import Groupings
 
@@ -29,7 +29,7 @@ class Library:
         self.index = index
         self.groupings = Groupings(index)
         # Apart, so that a search never queues behind a screenful of thumbnails.
-        self.searchers, self.painters = Workers(), Workers()
+        self.searchers, self.thumbnailers = Workers(), Workers()
 
     @staticmethod
     def of(request: Request) -> "Library":

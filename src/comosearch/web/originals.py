@@ -9,7 +9,7 @@ from typing import IO
 from fastapi import HTTPException
 from xxhash import xxh3_128_hexdigest
 
-from comosearch.errors import ImageError
+from comosearch.common.errors import ImageError
 from comosearch.images import thumbnail
 from comosearch.images.reading import explained, open_file
 from comosearch.images.walking import canonical

@@ -11,8 +11,8 @@ from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from comosearch._text import printable
-from comosearch.errors import ComoError, ImageError, ImageTooLargeError, InputError
+from comosearch.common.errors import ComoError, ImageError, ImageTooLargeError, InputError
+from comosearch.common.text import printable
 
 _STATUSES = ((ImageTooLargeError, 413), (ImageError, 415), (InputError, 422))
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 from pydantic_core import PydanticCustomError
 
-from comosearch._text import printable
+from comosearch.common.text import printable
 from comosearch.images import Region
 from comosearch.index import Entry, Hit, Info, Label
 from comosearch.index.results import Point

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import uvicorn
 
-from comosearch.errors import ComoError
+from comosearch.common.errors import ComoError
 from comosearch.index import Index
 from comosearch.web.app import create_app
 

@@ -9,7 +9,7 @@ from fastapi import HTTPException, Request
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from comosearch.errors import ImageError, InputError
+from comosearch.common.errors import ImageError, InputError
 from comosearch.web import limits
 
 _HOW = "Send the picture as a file, in the field `image` of a multipart/form-data body."

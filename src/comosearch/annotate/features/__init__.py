@@ -12,7 +12,7 @@ from comosearch.annotate.features.moments import MAX_ORDER, hu, legendre, zernik
 from comosearch.annotate.features.shape import fragments, hog, outline
 from comosearch.annotate.features.texture import gradients, patterns
 from comosearch.annotate.regions import Regions
-from comosearch.errors import InputError
+from comosearch.common.errors import InputError
 
 Measurements = dict[str, np.ndarray]
 """For each feature's name, float32 (regions, size), ready for a classifier."""

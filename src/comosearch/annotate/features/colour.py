@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from comosearch import como as descriptor
-from comosearch._jit import fast_kernel
 from comosearch.annotate.regions import Regions
+from comosearch.common.jit import fast_kernel
 
 _HUES = 12
 _CHROMAS = np.array([0, 5, 14, 34, 80], np.float32)

@@ -6,8 +6,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from comosearch._jit import aligned_zeros, fast_kernel, intrinsic, kernel
 from comosearch.annotate.regions import Regions
+from comosearch.common.jit import aligned_zeros, fast_kernel, intrinsic, kernel
 
 _PAIRS = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
 _LANES = 16  # The tallies of this many levels travel together in one integer, four bits each.

@@ -10,8 +10,8 @@ from math import comb
 import numpy as np
 from numpy.polynomial.legendre import leg2poly
 
-from comosearch._jit import fast_kernel
 from comosearch.annotate.regions import Regions
+from comosearch.common.jit import fast_kernel
 from comosearch.como.texture import RUN, hu_invariants
 
 MAX_ORDER = 20

@@ -5,8 +5,8 @@ from functools import cache
 import cv2
 import numpy as np
 
-from comosearch._arrays import resized
 from comosearch.annotate.regions import Regions
+from comosearch.common.arrays import resized
 
 _SIDE = 96
 _POINTS = 200

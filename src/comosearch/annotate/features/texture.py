@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from comosearch._jit import kernel
 from comosearch.annotate.regions import Regions
+from comosearch.common.jit import kernel
 
 _RING = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0))
 _NOISE = 2

@@ -5,8 +5,8 @@ Each module here defines one subclass of `Channel`, and a model names it by the 
 
 from importlib import import_module
 
-from comosearch.channels.base import Channel, View
-from comosearch.errors import InputError
+from comosearch.common.errors import InputError
+from comosearch.model.extractors.base import Channel, View
 
 __all__ = ["Channel", "View", "channel_class"]
 

@@ -11,7 +11,7 @@ from comosearch.annotate.regions import Regions
 
 
 @dataclass(frozen=True)
-class View:
+class Segmenter:
     """A working size, and what gets a keyword: each region, the object, or the whole picture."""
 
     subject: Literal["regions", "object", "picture"]

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from PIL import Image
 
-from comosearch.errors import require_extra
-from comosearch.images import load_picture
+from comosearch.common.errors import require_extra
+from comosearch.images.reading import load_picture
 
 _SAMPLES = (
     *("astronaut.png", "brick.png", "camera.png", "chelsea.png", "coffee.png", "coins.png"),

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from comosearch import __version__
-from comosearch._files import PathLike, replacing
-from comosearch._text import printable
+from comosearch.common.files import PathLike, replacing
+from comosearch.common.text import printable
 from comosearch.eval.comparison import Comparison, Outcome, Row
 from comosearch.eval.evaluation import Evaluation
 from comosearch.eval.metrics import RECALLS
-from comosearch.eval.page import render_page
 from comosearch.eval.statistics import RESAMPLES
+from comosearch.reports.evaluation_page import render_page
 
 PAGE = "report.html"
 REPORT_FILES = (PAGE, "report.json", "summary.csv", "queries.csv", "precision_recall.csv")

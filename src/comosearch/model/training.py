@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from comosearch._files import PathLike
-from comosearch._work import Progress, map_threads, no_progress, tracked
 from comosearch.bovw.weighting import check_weighting
-from comosearch.channels import View, channel_class
+from comosearch.common.errors import ImageError, InputError
+from comosearch.common.files import PathLike
+from comosearch.common.work import Progress, map_threads, no_progress, tracked
 from comosearch.como import Parameters
-from comosearch.errors import ImageError, InputError
 from comosearch.images import find_images, load_picture
 from comosearch.matching.codes import learn_projection
 from comosearch.model import Model
-from comosearch.presets import preset_parameters, preset_settings
+from comosearch.model.extractors import View, channel_class
+from comosearch.model.presets import preset_parameters, preset_settings
 
 MOST_IMAGES = 3000
 """A larger collection is sampled: more pictures no longer improve the vocabularies."""

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from comosearch._archive import read_archive, write_archive
-from comosearch._files import PathLike, replacing
-from comosearch.channels import View, channel_class
+from comosearch.common.archive import read_archive, write_archive
+from comosearch.common.errors import InputError, StoreError
+from comosearch.common.files import PathLike, replacing
 from comosearch.como import Parameters
-from comosearch.errors import InputError, StoreError
 from comosearch.matching.details import details_type, fill_keypoints, fill_layout
-from comosearch.presets import MODELS, preset_settings
+from comosearch.model.extractors import View, channel_class
+from comosearch.model.presets import MODELS, preset_settings
 
 _KIND = "como search model"
 _FORMAT = 1

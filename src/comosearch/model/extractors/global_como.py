@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from comosearch.channels.base import Channel, View
 from comosearch.como import describe, pack, tanimoto, unpack
 from comosearch.como.codes import PACKED_BYTES, shares
+from comosearch.model.extractors.base import Channel, View
 
 
 class GlobalCoMo(Channel):

@@ -4,8 +4,8 @@ import numpy as np
 
 from comosearch.bovw.codebook import Codebook
 from comosearch.bovw.weighting import Weighting, inverse_document_frequency
-from comosearch.channels.base import Arrays, Channel, Settings, View
 from comosearch.como.descriptor import PATCHES
+from comosearch.model.extractors.base import Arrays, Channel, Settings, View
 
 _LEAST_PATCHES_A_WORD = 5
 _ENOUGH_PATCHES_A_WORD = 120

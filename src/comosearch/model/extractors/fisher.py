@@ -5,8 +5,8 @@ from abc import abstractmethod
 import numpy as np
 
 from comosearch.bovw.fisher import FisherEncoder, learn_mixture
-from comosearch.channels.base import Arrays, Channel, Settings, View
-from comosearch.errors import InputError
+from comosearch.common.errors import InputError
+from comosearch.model.extractors.base import Arrays, Channel, Settings, View
 
 _DESCRIPTORS_A_SAMPLE = 200
 _MOST_DESCRIPTORS = 120_000

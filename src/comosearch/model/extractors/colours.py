@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from comosearch._arrays import fitted
-from comosearch._jit import fast_kernel
-from comosearch.channels.base import View
-from comosearch.channels.fisher import FisherChannel
+from comosearch.common.arrays import fitted
+from comosearch.common.jit import fast_kernel
 from comosearch.matching.gradients import windows
+from comosearch.model.extractors.base import View
+from comosearch.model.extractors.fisher import FisherChannel
 
 _SIDES_AND_STEPS = ((128, 2), (64, 1), (32, 1))
 _EXPOSURE_CORRECTION = 0.7

@@ -8,8 +8,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from comosearch._files import PathLike
-from comosearch.errors import InputError
+from comosearch.common.errors import InputError
+from comosearch.common.files import PathLike
 
 _SETTINGS = "settings.json"
 

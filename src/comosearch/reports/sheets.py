@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from comosearch._files import PathLike, replacing
-from comosearch._text import counted, file_size, html_text
-from comosearch._work import map_threads
-from comosearch.errors import ImageError
+from comosearch.common.errors import ImageError
+from comosearch.common.files import PathLike, replacing
+from comosearch.common.text import counted, file_size, html_text
+from comosearch.common.work import map_threads
 from comosearch.images import Region, load_picture, thumbnail
 from comosearch.index import Entry, Hit
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from comosearch.bovw.codebook import Codebook
-from comosearch.channels.base import Arrays, Channel, Settings, View
-from comosearch.channels.words import Words
+from comosearch.model.extractors.base import Arrays, Channel, Settings, View
+from comosearch.model.extractors.words import Words
 
 
 class WordSet(Channel):

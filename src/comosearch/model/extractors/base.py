@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from comosearch._arrays import as_rgb, fitted
+from comosearch.common.arrays import as_rgb, fitted
 from comosearch.como import Parameters, describe_patches
 from comosearch.como.descriptor import PATCH_SIDES
 from comosearch.matching.codes import FRAME_SIDE

@@ -4,10 +4,10 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
+from comosearch.common.errors import InputError
 from comosearch.como import Parameters
-from comosearch.errors import InputError
 
-MODELS = Path(__file__).with_name("models")
+MODELS = Path(__file__).with_name("shipped")
 
 _PRESETS: dict[str, dict[str, Any]] = {
     "default": {

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from comosearch._text import counted, html_text
+from comosearch.common.errors import ComoError, ImageError
+from comosearch.common.text import counted, html_text
 from comosearch.como import Parameters
-from comosearch.errors import ComoError, ImageError
 from comosearch.eval.charts import line_chart
 from comosearch.eval.comparison import Comparison, Outcome, Row
 from comosearch.eval.evaluation import Evaluation
@@ -35,7 +35,7 @@ def render_page(
         for name, found in own.means.items()
     )
     size = f"{counted(facts['images'], 'image')}, {facts['queries']:,} as queries"
-    return Template(Path(__file__).with_name("page.html").read_text("utf-8")).substitute(
+    return Template(Path(__file__).with_name("evaluation_page.html").read_text("utf-8")).substitute(
         title=html_text(f"{facts['set']}, {facts['preset']} preset"),
         size=f"{size}, in {counted(facts['groups'], 'group')}",
         model=html_text(_model(result.model)),

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from comosearch.channels.base import View
-from comosearch.channels.fisher import FisherChannel
 from comosearch.matching.codes import MIRRORED
+from comosearch.model.extractors.base import View
+from comosearch.model.extractors.fisher import FisherChannel
 
 
 class KeypointShapes(FisherChannel):

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from comosearch._arrays import fitted, resized
-from comosearch.channels.base import View
-from comosearch.channels.fisher import FisherChannel
+from comosearch.common.arrays import fitted, resized
 from comosearch.matching.gradients import cell_histograms, root_normalise, windows
+from comosearch.model.extractors.base import View
+from comosearch.model.extractors.fisher import FisherChannel
 
 _PICTURE_SIDES = (240, 170, 120)
 _CELL = 4
