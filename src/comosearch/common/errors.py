@@ -14,9 +14,11 @@ class InputError(ComoError, ValueError):
 class ImageError(ComoError, OSError):
     """A file could not be read as a picture."""
 
-    def __init__(self, reason: str, name: str = "") -> None:
+    def __init__(self, reason: str, name: str = "", *, lasting: bool = False) -> None:
         super().__init__(f"{name}: {reason}" if name else reason)
         self.reason = reason
+        self.lasting = lasting
+        """The content is at fault, so there is no use in trying again until it changes."""
 
 
 class ImageTooLargeError(ImageError):

@@ -4,7 +4,7 @@ import os
 import stat
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from io import BytesIO
 from typing import IO
@@ -17,6 +17,9 @@ from comosearch.common.errors import ComoError, ImageError, ImageTooLargeError, 
 from comosearch.common.files import PathLike
 from comosearch.images.colours import to_srgb
 from comosearch.images.formats import MAX_PIXELS, SUPPORTED, open_image, require_whole
+from comosearch.images.metadata import Metadata, text_of
+
+MAX_FRAMES = 1000
 
 Source = PathLike | bytes | IO[bytes] | Image.Image | np.ndarray
 Region = tuple[int, int, int, int]
@@ -43,6 +46,20 @@ class Picture:
     height: int
 
 
+@dataclass(frozen=True)
+class Header:
+    """What a file says about itself. The size is that of frame 0, upright."""
+
+    format: str
+    width: int
+    height: int
+    frame_count: int
+    """All its pages, or all the frames of its animation."""
+    taken: str | None
+    """ISO 8601, in the camera's local time, with as much detail as the file has."""
+    camera: str | None
+
+
 def load_image(source: Source) -> np.ndarray:
     """Read a picture at full size, as upright sRGB: uint8 of shape (height, width, 3).
 
@@ -57,14 +74,65 @@ def load_picture(
     max_side: int | None = None,
     *,
     region: Region | None = None,
+    frame: int = 0,
     max_pixels: int = MAX_PIXELS,
 ) -> Picture:
-    """Read a picture, or a region of it, with its longer side reduced to at most `max_side`."""
+    """Read a picture, or a region of it, with its longer side reduced to at most `max_side`.
+
+    Frame 0 is the first page or the primary picture.
+    """
+    with _opened(source) as (image, ours):
+        if frame:
+            places = _places(image)
+            if not 0 <= frame < len(places):
+                raise InputError(
+                    f"There is no frame {frame}: they run from 0 to {len(places) - 1}."
+                )
+            image.seek(places[frame])
+        return _decode(image, max_side, region, max_pixels, may_draft=ours and not frame)
+
+
+def load_frames(source: Source, max_side: int | None = None) -> Iterator[tuple[int, Picture]]:
+    """The frames worth searching, with their numbers: pages, or a few of an animation."""
+    yield 0, load_picture(source, max_side)
+    with _opened(source) as (image, ours):
+        places = _places(image) if ours else [0]
+        paged = image.format in ("TIFF", "HEIF")
+        for frame in range(0, len(places), 1 if paged else -(-len(places) // 8))[1:MAX_FRAMES]:
+            image.seek(places[frame])
+            yield frame, _decode(image, max_side, None, MAX_PIXELS, may_draft=False)
+
+
+def read_header(source: Source) -> Header:
+    """What a file says about itself, without decoding its pixels."""
+    with _opened(source) as (image, ours):
+        tags: dict = {}
+        with suppress(Exception):  # Damaged EXIF must not lose the picture.
+            exif = Image.Image.getexif(image)
+            tags.update(exif)
+            tags.update(exif.get_ifd(ExifTags.IFD.Exif))
+        metadata = Metadata(tags, text_of(image.info.get("xmp")))
+        sideways = image.format != "TIFF" and tags.get(ExifTags.Base.Orientation) in _SIDEWAYS
+        width, height = image.size[::-1] if sideways else image.size
+        format = "JPEG" if image.format == "MPO" else image.format or ""
+        frame_count = len(_places(image)) if ours else 1
+        return Header(format, width, height, frame_count, metadata.taken, metadata.camera)
+
+
+def _places(image: Image.Image) -> list[int]:
+    first = image.tell()
+    count = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+    return [first, *(place for place in range(count) if place != first)]
+
+
+@contextmanager
+def _opened(source: Source) -> Iterator[tuple[Image.Image, bool]]:
     if isinstance(source, np.ndarray):
         source = Image.fromarray(as_rgb(source))
     if isinstance(source, Image.Image):
         with explained():
-            return _decode(source, max_side, region, max_pixels, may_draft=False)
+            yield source, False
+        return
     if isinstance(source, bytes):
         source = BytesIO(source)
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
@@ -73,9 +141,9 @@ def load_picture(
         open_file(name) if isinstance(source, str | os.PathLike) else nullcontext(source) as file,
     ):
         if file.seek(0, os.SEEK_END) == 0:
-            raise ImageError("the file is empty")
+            raise ImageError("the file is empty", lasting=True)
         require_whole(image := open_image(file), file)
-        return _decode(image, max_side, region, max_pixels, may_draft=True)
+        yield image, True
 
 
 def open_file(path: str) -> IO[bytes]:
@@ -92,18 +160,20 @@ def explained(name: str = "") -> Iterator[None]:
     try:
         yield
     except ImageError as error:
-        raise type(error)(error.reason, name) from error.__cause__
+        raise type(error)(error.reason, name, lasting=error.lasting) from error.__cause__
     except ComoError:
         raise
     except UnidentifiedImageError as error:
-        raise ImageError(f"not a readable {SUPPORTED} picture", name) from error
+        raise ImageError(f"not a readable {SUPPORTED} picture", name, lasting=True) from error
     except Image.DecompressionBombError as error:
-        raise ImageTooLargeError(_over_limit(MAX_PIXELS), name) from error
+        raise ImageTooLargeError(_over_limit(MAX_PIXELS), name, lasting=True) from error
+    except ImportError as error:
+        raise ImageError(f"its decoder is not installed properly ({error})", name) from error
     except MemoryError as error:
         raise ImageError("not enough memory to decode it", name) from error
     except Exception as error:
         reason = getattr(error, "strerror", None) or f"damaged or cut off ({str(error).strip()})"
-        raise ImageError(reason, name) from error
+        raise ImageError(reason, name, lasting=getattr(error, "errno", None) is None) from error
 
 
 def _over_limit(max_pixels: int) -> str:
@@ -120,9 +190,11 @@ def _decode(
 ) -> Picture:
     width, height = image.size
     if width * height > max_pixels:
-        raise ImageTooLargeError(f"{width} × {height} pixels is {_over_limit(max_pixels)}")
+        raise ImageTooLargeError(
+            f"{width} × {height} pixels is {_over_limit(max_pixels)}", lasting=True
+        )
     if width * height == 0:
-        raise ImageError("the picture has no pixels")
+        raise ImageError("the picture has no pixels", lasting=True)
     wanted_side = min(max(region[2:]), max(image.size)) if region else max(image.size)
     spare = wanted_side / max_side if max_side else 1
     if may_draft and spare >= 2:  # JPEG decodes at 1/2, 1/4 or 1/8; HEIC may hold a small copy.
