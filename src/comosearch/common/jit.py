@@ -1,56 +1,19 @@
 """How the inner loops are compiled: once, cached on disk, and free of the GIL."""
 
-import logging
 import math
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numba
 import numba.extending
 import numpy as np
 
-
-class _LoadingContext:
-    """Spares a cached kernel the import of Numba's whole compiler, a third of a search's time."""
-
-    def __init__(self, context: Any) -> None:
-        self._context = context
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._context, name)
-
-    def refresh(self) -> None:
-        from numba.core.runtime import rtsys
-
-        rtsys.initialize(self._context)
-
-
-def _load(load_cached: Callable[[Any, Any], Any], types: Any, context: Any) -> Any:
-    if (loaded := load_cached(types, _LoadingContext(context))) is None:
-        _announce_compiling()
-    return loaded
-
-
-@cache
-def _announce_compiling() -> None:
-    logging.getLogger("comosearch").info("Compiling for this processor. Later runs skip this.")
+from comosearch.common.kernel_cache import cached_kernel
 
 
 def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-
-    def compile_lazily(function: Callable[..., Any]) -> Any:
-        try:
-            compiled: Any = numba.njit(function, cache=True, **options)
-        except RuntimeError:  # Neither the installation nor the home folder is writable.
-            return numba.njit(function, **options)
-        with suppress(AttributeError):  # Numba's internals may change; this only saves time.
-            compiled._cache.load_overload = partial(_load, compiled._cache.load_overload)
-        return compiled
-
-    return compile_lazily
+    return partial(cached_kernel, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
 
 
 kernel = _compiler()
