@@ -140,3 +140,17 @@ def test_with_train_the_presets_are_learned_on_the_set(scenes):
     assert rows["default"]["model"] == found["model"] != Model.shipped().digest
     assert rows["paper"]["model"] == train(scenes, preset="paper").digest
     assert rows["default"]["map_difference"] == pytest.approx(found["map"] - rows["paper"]["map"])
+
+
+def test_every_table_is_made_with_the_parameters_that_were_asked_for(scenes, tmp_path):
+    TUNED.save(file := tmp_path / "tuned.json")
+    options = ("--preset", "global", "--parameters", file, "--report", tmp_path / "report")
+    [found] = como_json("eval", "folders", scenes, *options)
+    models = {
+        (row["comparison"], row["configuration"]): row["model"] for row in found["comparisons"]
+    }
+    paper = train(scenes, preset="paper", parameters=TUNED).digest
+    assert models["presets", "global"] == models["parameters_global", "tuned"]
+    assert models["presets", "default"] == train(scenes, parameters=TUNED).digest
+    for row in (("presets", "paper"), ("weightings", "lnc"), ("codebooks", "2048 words")):
+        assert models[row] == paper != models["parameters_words", "published"]

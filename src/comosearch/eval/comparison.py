@@ -1,6 +1,7 @@
 """Comparing configurations on the same queries, with intervals and paired tests."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,10 +16,12 @@ from comosearch.eval.evaluation import Evaluation, evaluate
 from comosearch.eval.ranking import DEPTH
 from comosearch.eval.statistics import Difference, Estimate, difference, estimates, holm
 from comosearch.model import Model, training
-from comosearch.model.presets import preset_settings
+from comosearch.model.presets import preset_parameters, preset_settings
 
 COMPARISONS = ("presets", "weightings", "codebooks", "parameters")
 CODEBOOK_SIZES = (32, 128, 512, 2048)
+
+_PRESETS = "Global CoMo and the presets"
 
 
 @dataclass(frozen=True)
@@ -72,27 +75,31 @@ def compare(
 ) -> list[Comparison]:
     """Evaluate other configurations on the images and queries of `result`.
 
-    `tuned` parameters, by default those of its model, are compared with the published ones. `train`
-    says that its model was learned on the set; the presets then are too, as the other tables'
-    codebooks always are.
+    If its model has other parameters than its preset's, every table is made with those. `tuned`
+    parameters, by default the model's, are compared with the published ones. `train` says that the
+    model was learned on the set; the presets then are too, as the tables' codebooks always are.
     """
     if unknown := set(comparisons) - set(COMPARISONS):
         raise InputError(f"The comparisons are {', '.join(COMPARISONS)}, not {min(unknown)!r}.")
     if not comparisons:
         return []
-    recipe = preset_settings("default")["channels"]
-    is_default = tuned is None and result.model.settings["channels"] == recipe
-    default = result.model if is_default and result.model.preset == "default" else None
-    published, tuned = Parameters.published(), tuned or result.model.parameters
-    needed = (
-        [published, tuned] if "parameters" in comparisons and tuned != published else [published]
-    )
+    model, published = result.model, Parameters.published()
+    is_varied = model.parameters == tuned or model.parameters != preset_parameters(model.preset)
+    own, tuned = model.parameters if is_varied else None, tuned or model.parameters
+    needed = [own or published]
+    if "parameters" in comparisons and tuned != published:
+        needed += [one for one in (published, tuned) if one not in needed]
     made = Configurations(result.dataset, needed, depth, seed, progress)
     if train:
-        made.adopt(result.model)
-    bench = _Bench(result, made, depth, seed, progress)
+        made.adopt(model)
+    recipe = preset_settings("default")["channels"]
+    is_default = model.preset == "default" and model.settings["channels"] == recipe
+    default = model if train and is_default else None
+    bench = _Bench(result, made, own, depth, seed, progress)
     tables = {
-        "presets": lambda: [bench.learned_presets(default) if train else bench.shipped_presets()],
+        "presets": lambda: [
+            bench.learned_presets(default) if train or own else bench.shipped_presets()
+        ],
         "weightings": lambda: [bench.weightings()],
         "codebooks": lambda: [bench.codebooks()],
         "parameters": lambda: bench.parameters(tuned),
@@ -104,11 +111,19 @@ class _Bench:
     """Makes the tables. A model that is in several of them is evaluated once."""
 
     def __init__(
-        self, result: Evaluation, made: Configurations, depth: int, seed: int, progress: Progress
+        self,
+        result: Evaluation,
+        made: Configurations,
+        own: Parameters | None,
+        depth: int,
+        seed: int,
+        progress: Progress,
     ) -> None:
         self._dataset, self._made = result.dataset, made
         self._depth, self._seed, self._progress = depth, seed, progress
-        self._published = Parameters.published()
+        self._published, self._own = Parameters.published(), own
+        self._parameters = own or self._published
+        self._whose = "the published" if self._parameters == self._published else "this model's"
         self._outcomes: dict[str, Outcome] = {}
         # Other presets are ranked again, in memory, so that all their rows are ranked alike.
         if result.model.preset == "default":
@@ -116,37 +131,44 @@ class _Bench:
         self._can_learn = made.can_learn(PAPER_WORDS["words"])
 
     def shipped_presets(self) -> Comparison:
-        return self._presets(Model.shipped("paper"), Model.shipped(), "The shipped models.")
+        note = "The shipped models, with the published parameters in global and paper."
+        return self._presets(Model.shipped("paper"), Model.shipped(), note)
 
     def learned_presets(self, default: Model | None) -> Comparison:
-        if not self._can_learn:
-            return self.shipped_presets()
-        images, paper = self._dataset.images, self._made.words_model(self._published)
-        try:
-            default = default or training.train(images, seed=self._seed, progress=self._progress)
-        except InputError:  # It may need more images than the paper preset does.
-            return self.shipped_presets()
-        return self._presets(paper, default, "Vocabularies learned on this set.")
+        if self._can_learn:
+            images, paper = self._dataset.images, self._made.words_model(self._parameters)
+            with suppress(InputError):  # The default may need more images than the paper preset.
+                default = default or training.train(
+                    images, parameters=self._own, seed=self._seed, progress=self._progress
+                )
+            if default:
+                rows = "every row" if self._own else "global and paper"
+                note = f"Vocabularies learned on this set, with {self._whose} parameters in {rows}."
+                return self._presets(paper, default, note)
+        # The shipped vocabularies do not fit other parameters.
+        return _too_small("presets", _PRESETS) if self._own else self.shipped_presets()
 
     def _presets(self, paper: Model, default: Model, note: str) -> Comparison:
-        whole = self._made.global_model(self._published)
+        whole = self._made.global_model(self._parameters)
         models = {"global": whole, "paper": paper, "default": default}
-        return self._table("presets", "Global CoMo and the presets", note, models, "paper")
+        return self._table("presets", _PRESETS, note, models, "paper")
 
     def weightings(self) -> Comparison:
         title = "The eight SMART weightings"
         if not self._can_learn:
             return _too_small("weightings", title)
-        models = {w: self._made.words_model(self._published, weighting=w) for w in WEIGHTINGS}
-        note = f"One codebook of {PAPER_WORDS['words']} CoMo words, learned on this set."
+        models = {w: self._made.words_model(self._parameters, weighting=w) for w in WEIGHTINGS}
+        note = f"One codebook of {PAPER_WORDS['words']} CoMo words, learned on this set"
+        note += f" with {self._whose} parameters."
         return self._table("weightings", title, note, models, PAPER_WORDS["weighting"])
 
     def codebooks(self) -> Comparison:
         models = {
-            f"{size} words": self._made.words_model(self._published, words=size)
+            f"{size} words": self._made.words_model(self._parameters, words=size)
             for size in filter(self._made.can_learn, CODEBOOK_SIZES)
         }
-        note = f"CoMo words learned on this set, weighted {PAPER_WORDS['weighting']}."
+        note = f"CoMo words learned on this set with {self._whose} parameters, "
+        note += f"weighted {PAPER_WORDS['weighting']}."
         if len(models) < len(CODEBOOK_SIZES):
             note += " The set has too few images for larger codebooks."
         return self._table("codebooks", "Codebook sizes", note, models, list(models)[-1])
