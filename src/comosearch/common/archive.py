@@ -2,16 +2,22 @@
 
 import json
 import zipfile
+import zlib
 from io import BytesIO
-from pathlib import Path
+from tokenize import TokenError
 from typing import IO, Any
 
 import numpy as np
 
 from comosearch.common.errors import InputError
-from comosearch.common.files import PathLike
+from comosearch.common.files import PathLike, expanded
 
 _SETTINGS = "settings.json"
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError),
+    RuntimeError,  # Settings that are nested too deep, or a member that is encrypted.
+    *(MemoryError, OverflowError, SyntaxError, TokenError),  # From an array's header.
+)
 
 
 def write_archive(file: IO[bytes], settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
@@ -26,14 +32,14 @@ def write_archive(file: IO[bytes], settings: dict[str, Any], arrays: dict[str, n
 
 def read_archive(source: PathLike | bytes) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """Read what `write_archive` wrote, from a path or from the file's bytes."""
-    file = BytesIO(source) if isinstance(source, bytes) else Path(source).expanduser()
+    file = BytesIO(source) if isinstance(source, bytes) else expanded(source)
     try:
         with zipfile.ZipFile(file) as archive:
             return dict(json.loads(archive.read(_SETTINGS))), {
-                name.removesuffix(".npy"): np.load(BytesIO(archive.read(name)), allow_pickle=False)
+                name.removesuffix(".npy"): np.lib.format.read_array(BytesIO(archive.read(name)))
                 for name in archive.namelist()
                 if name != _SETTINGS
             }
-    except (zipfile.BadZipFile, KeyError, ValueError, TypeError, EOFError) as error:
+    except _DAMAGE as error:
         name = "The model" if isinstance(source, bytes) else source
         raise InputError(f"{name} is not a como model file, or is damaged.") from error

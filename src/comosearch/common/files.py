@@ -10,10 +10,18 @@ from typing import BinaryIO
 PathLike = str | os.PathLike[str]
 
 
+def expanded(path: PathLike) -> Path:
+    """With `~` spelt out. A name such as `~$notes.docx`, which is nobody's home, stays as it is."""
+    return Path(os.path.expanduser(path))
+
+
 @contextmanager
 def replacing(path: PathLike, mode: int = 0o666) -> Iterator[BinaryIO]:
-    """Open a scratch file that takes the place of `path` once the block has succeeded."""
-    target = Path(path).expanduser()
+    """Open a scratch file that takes the place of `path` once the block has succeeded.
+
+    A link stays a link, and what it leads to is replaced.
+    """
+    target = Path(os.path.realpath(expanded(path)))
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = target.with_name(f".{secrets.token_hex(8)}.partial")
     try:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from comosearch.common.errors import InputError
-from comosearch.common.files import PathLike, replacing
+from comosearch.common.files import PathLike, expanded, replacing
 
 COLOURS = 24
 CLASSES = 6
@@ -85,9 +85,11 @@ class Parameters:
     def load(cls, path: PathLike) -> "Parameters":
         """Read a JSON parameters file."""
         try:
-            return cls.from_dict(json.loads(Path(path).expanduser().read_bytes()))
+            return cls.from_dict(json.loads(expanded(path).read_bytes()))
         except json.JSONDecodeError as error:
             raise InputError(f"{path} is not valid JSON: {error}") from error
+        except RecursionError as error:
+            raise InputError(f"{path} is not a CoMo parameters file: it nests too deep") from error
         except ValueError as error:
             raise InputError(f"{path} is not a CoMo parameters file: {error}") from error
 
@@ -107,7 +109,7 @@ def _numbers(name: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
     expected = f"{' × '.join(map(str, shape))} finite numbers" if shape else "a number"
     try:
         array = np.array(values, dtype=np.float64, order="C")
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError(f"{name} must be {expected}") from None
     if array.shape != shape or not np.isfinite(array).all():
         raise InputError(f"{name} must be {expected}")
