@@ -42,7 +42,7 @@ def test_apply_prints_and_draws_but_spares_pictures(landscapes, tmp_path):
     assert [Image.open(path).size for path in drawings] == [(960, 720)] * 2
     assert "sky" in como(*arguments).stdout
     own = save(landscape(1)[0], drawings[0]).read_bytes()
-    assert "did not draw" in como(*arguments, status=1).stderr
+    assert "--force" in como(*arguments, status=1).stderr
     assert drawings[0].read_bytes() == own
 
 

@@ -1,6 +1,7 @@
 """Small benchmark sets to test with, and a way to run a page's examples."""
 
 import os
+import sys
 
 from tests.support import painting, save
 
@@ -39,4 +40,4 @@ def published_sets(folder):
 def without_matplotlib(folder):
     """An environment in which Matplotlib seems not to be installed."""
     (folder / "sitecustomize.py").write_text("import sys; sys.modules['matplotlib'] = None")
-    return os.environ | {"PYTHONPATH": str(folder)}
+    return os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [folder, *sys.path]))}

@@ -141,7 +141,7 @@ def test_a_set_with_no_texture_is_refused(tmp_path):
 def test_outputs_never_replace_a_picture(dataset, tmp_path):
     picture = dataset.images[0]
     for options in (["--out", picture], ["--out", tmp_path / "p.json", "--plot", picture]):
-        assert "is a picture" in como("tune", dataset.folder, *options, status=1).stderr
+        assert "would be overwritten" in como("tune", dataset.folder, *options, status=1).stderr
 
 
 def test_tuning_on_ucid_carries_over_to_ukbench(shared_data):

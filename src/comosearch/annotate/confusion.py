@@ -1,13 +1,11 @@
 """The confusion matrix as a chart, drawn by Matplotlib, which is the `plots` extra."""
 
-from io import BytesIO
-
 import numpy as np
 
-from comosearch.annotate.drawing import SIGNATURE
 from comosearch.annotate.evaluation import Evaluation
 from comosearch.common.errors import require_extra
 from comosearch.common.text import printable
+from comosearch.eval.charts import chart_file
 
 _MOST_WITH_COUNTS = 25
 
@@ -33,6 +31,4 @@ def confusion_chart(result: Evaluation, file_format: str = "svg") -> bytes:
         for row, column in np.argwhere(counts) if size <= _MOST_WITH_COUNTS else ():
             ink = "white" if shares[row, column] > 0.5 else "black"
             axes.text(column, row, str(counts[row, column]), c=ink, ha="center", va="center")
-        notes = SIGNATURE if file_format == "png" else None
-        figure.savefig(file := BytesIO(), format=file_format, metadata=notes)
-    return file.getvalue()
+        return chart_file(figure, file_format)

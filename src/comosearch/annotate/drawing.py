@@ -10,17 +10,14 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
 from comosearch.common.arrays import fitted
-from comosearch.common.errors import InputError, require_extra
-from comosearch.common.files import replacing
+from comosearch.common.errors import require_extra
+from comosearch.common.files import expanded, replacing
+from comosearch.common.outputs import MAKER
 from comosearch.common.text import printable
 from comosearch.images import Source, load_picture
-from comosearch.images.formats import looks_like_image, open_image
 from comosearch.index.results import Label
 
 _SIDE = 960
-
-SIGNATURE = {"Software": "como annotate"}
-"""Marks the PNG files that are ours, and so may be replaced."""
 
 
 def draw_labels(source: Source, labels: Sequence[Label], keywords: Sequence[str]) -> Image.Image:
@@ -59,7 +56,7 @@ def save_drawing(
 ) -> None:
     """Write `draw_labels` as a PNG."""
     notes = PngImagePlugin.PngInfo()
-    notes.add_text("Software", SIGNATURE["Software"])
+    notes.add_text("Software", MAKER)
     with replacing(path) as file:
         draw_labels(source, labels, keywords).save(file, "PNG", pnginfo=notes, compress_level=3)
 
@@ -72,18 +69,8 @@ def drawing_paths(pictures: Sequence[str], folder: Path) -> dict[str, Path]:
         stem = Path(picture).stem[:100]
         seen[stem.casefold()] += 1
         turn = seen[stem.casefold()]
-        paths[picture] = folder.expanduser() / f"{stem}.labelled{turn if turn > 1 else ''}.png"
-        check_drawing_output(paths[picture])
+        paths[picture] = expanded(folder) / f"{stem}.labelled{turn if turn > 1 else ''}.png"
     return paths
-
-
-def check_drawing_output(path: Path) -> None:
-    """Refuse to write over a picture, unless it is an earlier drawing or chart of ours."""
-    path = path.expanduser()
-    if path.is_file() and looks_like_image(str(path)):
-        with path.open("rb") as file:
-            if open_image(file).info.get("Software") != SIGNATURE["Software"]:
-                raise InputError(f"{path} is a picture that como did not draw, and stays as it is.")
 
 
 def _font() -> ImageFont.FreeTypeFont:

@@ -15,6 +15,7 @@ import typer
 from comosearch import __version__
 from comosearch.cli import annotate, collection, evaluation, finding, models, serve, tuning
 from comosearch.cli.output import say
+from comosearch.cli.streams import prepare_streams
 from comosearch.common.errors import ComoError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -43,13 +44,13 @@ def main() -> None:
     # The work is spread over our own threads, which these libraries' pools would only fight.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    prepare_streams()
     if sys.stderr.isatty():  # Someone is watching, and would wonder at a pause.
         logging.getLogger("comosearch").addHandler(_Messages())
         logging.getLogger("comosearch").setLevel(logging.INFO)
     gc.set_threshold(100_000)  # Imports make many objects and no garbage.
     try:
-        app()
+        app(windows_expand_args=False)  # It would expand `--exclude "*.gif"`; see `paths_argument`.
     except (ComoError, OSError) as error:
         if isinstance(error, OSError) and error.filename:
             say(f"{error.filename}: {error.strerror}", prefix="Error: ")

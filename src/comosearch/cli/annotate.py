@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from comosearch.annotate.choices import Classifier, Combination
-from comosearch.cli.options import AsJson, IndexFolder
-from comosearch.cli.output import check_output, emit, progress_bar, say, say_skipped, show, table
+from comosearch.cli.options import AsJson, Force, IndexFolder, output_option, paths_argument
+from comosearch.cli.output import emit, progress_bar, say, say_skipped, show, table
+from comosearch.cli.streams import reader_has_left
 from comosearch.common.errors import ComoError, InputError, require_extra
 from comosearch.common.files import replacing
+from comosearch.common.outputs import Output, check_outputs
 from comosearch.common.text import counted
 from comosearch.common.work import map_threads
 
@@ -45,7 +47,7 @@ _SUBJECTS = {
 @app.command()
 def train(
     folder: Folder,
-    out: Annotated[Path, typer.Option(metavar="MODEL", help="The file to write.")],
+    out: Annotated[Path, output_option(metavar="MODEL", help="The file to write.")],
     masks: Masks = None,
     features: Annotated[
         str,
@@ -58,6 +60,7 @@ def train(
     ] = "",
     classifier: Annotated[Classifier | None, typer.Option(help="How to classify.")] = None,
     combine: Annotated[Combination | None, typer.Option(help="How to join features.")] = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Learn keywords from examples. What you do not choose, cross-validation does."""
@@ -70,7 +73,7 @@ def train(
             parse_feature(name)
     except InputError as error:
         raise typer.BadParameter(str(error), param_hint="--features") from error
-    check_output(out)
+    check_outputs([(out, Output.ANNOTATION_MODEL)], force=force)
     with progress_bar() as progress:
         result = annotate.train(
             folder,
@@ -111,7 +114,7 @@ def evaluate(
     masks: Masks = None,
     plot: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Draw the confusion matrix, as .svg, .png or .pdf."),
+        output_option(help="Draw the confusion matrix, as .svg, .png or .pdf."),
     ] = None,
     tables: Annotated[
         Path | None,
@@ -121,19 +124,19 @@ def evaluate(
             "each classifier, and concatenation against vote.",
         ),
     ] = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Score a model on examples that it has not seen."""
     from comosearch import annotate
     from comosearch.annotate.confusion import confusion_chart
-    from comosearch.annotate.drawing import check_drawing_output
     from comosearch.eval.charts import CHART_FORMATS
 
     if plot:
         if plot.suffix[1:].lower() not in CHART_FORMATS:
             raise typer.BadParameter("Name a .svg, .png or .pdf file.", param_hint="--plot")
         require_extra("plots", "matplotlib")
-        check_drawing_output(plot)
+    check_outputs([(plot, Output.PICTURE)], force=force)
     annotator = annotate.Annotator.load(model)
     with progress_bar() as progress:
         result = annotate.evaluate(annotator, folder, masks=masks, progress=progress)
@@ -157,17 +160,18 @@ def apply(
     model: Model,
     images: Annotated[
         list[Path] | None,
-        typer.Argument(help="Picture files, or folders of them. With none, the index is tagged."),
+        paths_argument("Picture files, or folders of them. With none, the index is tagged."),
     ] = None,
     masks: Masks = None,
     draw: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Draw each picture's labelled regions into this folder."),
+        output_option(metavar="DIR", help="Draw each picture's labelled regions into this folder."),
     ] = None,
     min_confidence: Annotated[
         float, typer.Option(min=0, max=1, help="Leave out keywords that are less sure.")
     ] = 0,
     folder: IndexFolder = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Print the keywords of pictures, or tag the index for `como search --keyword`."""
@@ -186,6 +190,7 @@ def apply(
         raise InputError("No pictures were found.")
     maps = MapFolder(masks) if masks else None
     drawings = drawing_paths(paths, draw) if draw else {}
+    check_outputs(((path, Output.PICTURE) for path in drawings.values()), force=force)
 
     def labelled(path: str) -> "list[Label] | ComoError":
         try:
@@ -206,6 +211,8 @@ def apply(
             say(result, prefix="Error: ")
         else:
             _report_labels(path, result, as_json)
+        if reader_has_left() and not draw:
+            break
     raise typer.Exit(int(failed))
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from comosearch.cli.options import AsJson, Exclude, IndexFolder, ModelFile, Preset
+from comosearch.cli.options import AsJson, Exclude, IndexFolder, ModelFile, Preset, paths_argument
 from comosearch.cli.output import emit, progress_bar, say, say_skipped, show
 from comosearch.common.errors import InputError
 from comosearch.common.text import counted, file_size
@@ -18,7 +18,7 @@ app = typer.Typer()
 def index(
     paths: Annotated[
         list[str] | None,
-        typer.Argument(help="Folders or files. With none, refresh all that the index knows."),
+        paths_argument("Folders or files. With none, refresh all that the index knows."),
     ] = None,
     folder: IndexFolder = None,
     preset: Annotated[
@@ -60,7 +60,7 @@ def index(
 
 @app.command()
 def remove(
-    paths: Annotated[list[str], typer.Argument(help="Folders or files.")],
+    paths: Annotated[list[str], paths_argument("Folders or files.")],
     folder: IndexFolder = None,
     as_json: AsJson = False,
 ) -> None:

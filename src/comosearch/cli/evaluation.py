@@ -7,9 +7,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from comosearch.cli.models import read_parameters
-from comosearch.cli.options import AsJson, ModelFile, ParametersFile, Seed, WeightingName, Words
-from comosearch.cli.output import check_output, emit, progress_bar, say, say_skipped, show, table
-from comosearch.common.errors import ComoError, InputError, require_extra
+from comosearch.cli.options import (
+    AsJson,
+    Force,
+    ModelFile,
+    ParametersFile,
+    Seed,
+    WeightingName,
+    Words,
+    output_option,
+)
+from comosearch.cli.output import emit, progress_bar, say, say_skipped, show, table
+from comosearch.common.errors import ComoError, require_extra
+from comosearch.common.outputs import Output, check_outputs
 from comosearch.common.text import counted
 
 if TYPE_CHECKING:
@@ -39,17 +49,16 @@ def evaluate(
     weighting: WeightingName = None,
     ground_truth: GroundTruth = None,
     depth: Annotated[int, typer.Option(min=1, help="How far down each ranking is read.")] = 1000,
-    trec: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a TREC run, and FILE.qrels.")
-    ] = None,
+    trec: Annotated[Path | None, output_option(help="Write a TREC run, and FILE.qrels.")] = None,
     report: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write a page and CSV files there.")
+        Path | None, output_option(metavar="DIR", help="Write a page and CSV files there.")
     ] = None,
     compare: Annotated[
         list[Compared] | None,
         typer.Option(help="Other configurations to measure; with --report, all. Repeatable."),
     ] = None,
     seed: Seed = 0,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Measure retrieval on a benchmark set, with the code that users run."""
@@ -61,15 +70,15 @@ def evaluate(
     learns = train or bool(parameters or words or weighting)
     if learns and model:
         raise typer.BadParameter("A model from --model is used as it is, so it cannot be trained.")
-    if trec:
-        check_output(trec)
-        check_output(Path(f"{trec}.qrels"))
+    outputs = [(trec, Output.RUN), (trec and Path(f"{trec}.qrels"), Output.QRELS)]
+    outputs += [(report and report / name, kind) for name, kind in REPORT_FILES.items()]
+    check_outputs(outputs, force=force)
     asked = {choice.value for choice in compare or ()} or {"all" if report else "none"}
     wanted = [name for name in COMPARISONS if asked & {name, "all"}]
     tuned = read_parameters(parameters)
     dataset = evaluation.load_dataset(kind.value, folder, ground_truth)
     if report:
-        _prepare_report(report.expanduser(), REPORT_FILES)
+        _say_if_no_curves()
     with progress_bar() as progress:
         if learns:
             if not train and preset != "global":
@@ -110,13 +119,7 @@ def evaluate(
         show(f"Wrote {page}, with its figures as CSV beside it.")
 
 
-def _prepare_report(folder: Path, files: tuple[str, ...]) -> None:
-    """Find out before the long work, not after it, what stands in a report's way."""
-    if folder.is_file():
-        raise InputError(f"{folder} is a file, and --report takes a folder.")
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in files:
-        check_output(folder / name)
+def _say_if_no_curves() -> None:
     try:
         require_extra("plots", "matplotlib")
     except ComoError as error:

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from comosearch.cli.options import AsJson, IndexFolder
-from comosearch.cli.output import check_output, emit, progress_bar, say, show, table
+from comosearch.cli.options import AsJson, Force, HtmlFile, IndexFolder, paths_argument
+from comosearch.cli.output import emit, progress_bar, say, show, table
+from comosearch.cli.streams import reader_has_left
 from comosearch.common.errors import ImageError, InputError
+from comosearch.common.outputs import Output, check_outputs
 from comosearch.common.text import counted, file_size
 from comosearch.common.work import map_threads
 
@@ -19,15 +21,10 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-HtmlFile = Annotated[
-    Path | None,
-    typer.Option("--html", metavar="FILE", help="Also write a page with the pictures on it."),
-]
-
 
 @app.command()
 def search(
-    images: Annotated[list[str] | None, typer.Argument(help="Pictures to search by.")] = None,
+    images: Annotated[list[str] | None, paths_argument("Pictures to search by.")] = None,
     k: Annotated[
         int | None,
         typer.Option("-k", min=1, help="How many hits: 10, or for a keyword alone all of them."),
@@ -43,6 +40,7 @@ def search(
         float, typer.Option(min=0, max=1, help="Drop weaker hits. 0.5 keeps the convincing ones.")
     ] = 0,
     html: HtmlFile = None,
+    force: Force = False,
     folder: IndexFolder = None,
     as_json: AsJson = False,
 ) -> None:
@@ -52,8 +50,7 @@ def search(
     if not images and (keyword is None or region is not None):
         raise typer.BadParameter("Name a picture to search by, or give --keyword alone.")
     box = None if region is None else _parse_region(region)
-    if html:
-        check_output(html)
+    check_outputs([(html, Output.PAGE)], force=force)
     results: list[tuple[str | None, list[Hit]]] = []
     paths = [os.path.abspath(os.path.expanduser(path)) for path in images or ()]
     queries: list[str | None] = [*paths] or [None]
@@ -75,6 +72,8 @@ def search(
                 emit({"query": query or keyword, "hits": [hit.to_dict() for hit in hits]})
             else:
                 _show_hits(query or f"Keyword: {keyword}", hits)
+            if reader_has_left() and not html:
+                raise typer.Exit
         if keyword is not None and not any(hits for _, hits in results):
             known = ", ".join(index.keywords())
             say(f"The keywords are: {known}." if known else "Tag it with `como annotate apply`.")
@@ -116,14 +115,14 @@ def duplicates(
         bool, typer.Option("--similar", help="Also group separate shots of one thing.")
     ] = False,
     html: HtmlFile = None,
+    force: Force = False,
     folder: IndexFolder = None,
     as_json: AsJson = False,
 ) -> None:
     """Group the copies of each picture, the best copy first. Nothing is deleted."""
     from comosearch.index import Index
 
-    if html:
-        check_output(html)
+    check_outputs([(html, Output.PAGE)], force=force)
     with Index(folder, create=False) as index, progress_bar() as progress:
         groups = index.duplicates(similar=similar, progress=progress)
         if index.preset != "default":
@@ -159,6 +158,7 @@ def demo(
         Path | None, typer.Argument(metavar="[FOLDER]", help="Your photos, in place of samples.")
     ] = None,
     html: HtmlFile = None,
+    force: Force = False,
 ) -> None:
     """Show a crop, a turned copy and a duplicate being found, in a temporary index."""
     from tempfile import TemporaryDirectory
@@ -167,8 +167,7 @@ def demo(
     from comosearch.index import Index
     from comosearch.reports.sheets import write_search_sheet
 
-    if html:
-        check_output(html)
+    check_outputs([(html, Output.PAGE)], force=force)
     with TemporaryDirectory(prefix="como-") as scratch, Index(Path(scratch, "index")) as index:
         with progress_bar() as progress:
             index.add([photos] if photos else sample_photos(), progress=progress)

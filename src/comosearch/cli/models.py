@@ -8,14 +8,19 @@ import typer
 from comosearch.cli.options import (
     AsJson,
     Exclude,
+    Force,
     ParametersFile,
     Preset,
     Seed,
     WeightingName,
     Words,
+    output_option,
+    paths_argument,
 )
-from comosearch.cli.output import check_output, emit, progress_bar, say, show
+from comosearch.cli.output import emit, progress_bar, say, show
+from comosearch.cli.streams import reader_has_left
 from comosearch.common.errors import ImageError
+from comosearch.common.outputs import Output, check_outputs
 from comosearch.common.text import counted
 from comosearch.common.work import map_threads
 
@@ -34,7 +39,7 @@ def read_parameters(file: Path | None) -> "Parameters | None":
 
 @app.command()
 def describe(
-    images: Annotated[list[Path], typer.Argument(help="Picture files, or folders of them.")],
+    images: Annotated[list[Path], paths_argument("Picture files, or folders of them.")],
     patches: Annotated[bool, typer.Option("--patches", help="600 random patches instead.")] = False,
     parameters: ParametersFile = None,
     as_json: AsJson = False,
@@ -67,25 +72,28 @@ def describe(
                 show(f"{''.join(map(str, codes))}  {','.join(map(str, box))}  {result['path']}")
         else:
             show(f"{''.join(map(str, result['codes']))}  {result['path']}")
+        if reader_has_left():
+            break
     raise typer.Exit(int(failed))
 
 
 @app.command()
 def train(
-    paths: Annotated[list[Path], typer.Argument(help="Pictures, or folders of them.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the model.")],
+    paths: Annotated[list[Path], paths_argument("Pictures, or folders of them.")],
+    out: Annotated[Path, output_option(help="Where to write the model.")],
     preset: Annotated[Preset, typer.Option(help="What kind of model.")] = Preset.default,
     parameters: ParametersFile = None,
     words: Words = None,
     weighting: WeightingName = None,
     exclude: Exclude = None,
     seed: Seed = 0,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Learn a model from your own pictures, for `como index --model`."""
     from comosearch.model import training
 
-    check_output(out)
+    check_outputs([(out, Output.SEARCH_MODEL)], force=force)
     with progress_bar() as progress:
         model = training.train(
             paths,

@@ -1,10 +1,39 @@
 """Options that several commands share."""
 
+import glob
+import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+from comosearch.common.files import expanded
+
+
+def output_option(*names: str, metavar: str = "FILE", help: str) -> Any:
+    """An option that names a place to write. The command passes it to `check_outputs`."""
+    return typer.Option(*names, metavar=metavar, help=help, callback=_with_home)
+
+
+def paths_argument(help: str) -> Any:
+    """Any number of paths, in which `*` and `?` work on Windows as they do elsewhere."""
+    return typer.Argument(help=help, callback=_with_wildcards)
+
+
+def _with_home(path: Path | None) -> Path | None:
+    return path and expanded(path)
+
+
+def _with_wildcards(paths: list[Any] | None) -> list[Any] | None:
+    if sys.platform == "win32" and paths:  # Its shells leave wildcards to the program.
+        return [type(path)(match) for path in paths for match in _matches(path) or [path]]
+    return paths
+
+
+def _matches(path: Path | str) -> list[str]:
+    pattern = str(expanded(path)).replace("[", "[[]")  # Brackets are common in names.
+    return sorted(glob.glob(pattern, recursive=True)) if {"*", "?"} & set(pattern) else []
 
 
 class Preset(StrEnum):
@@ -13,6 +42,12 @@ class Preset(StrEnum):
 
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print a JSON object on each line.")]
+Force = Annotated[
+    bool, typer.Option("--force", help="Replace an output file even if como did not write it.")
+]
+HtmlFile = Annotated[
+    Path | None, output_option("--html", help="Also write a page with the pictures on it.")
+]
 IndexFolder = Annotated[
     Path | None,
     typer.Option(

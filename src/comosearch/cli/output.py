@@ -6,10 +6,8 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from comosearch.common.errors import InputError
 from comosearch.common.text import printable
 from comosearch.common.work import Progress
 
@@ -38,15 +36,6 @@ def say_skipped(problems: "Iterable[Problem]") -> None:
     """Name each file that could not be used, with its reason."""
     for problem in problems:
         say(f"Skipped {problem.path}: {problem.reason}")
-
-
-def check_output(path: Path) -> None:
-    """Refuse, before any long work, to write where a folder or one of the user's pictures is."""
-    from comosearch.images.formats import looks_like_image
-
-    if path.is_dir() or (path.is_file() and looks_like_image(str(path))):
-        what = "a folder" if path.is_dir() else "a picture"
-        raise InputError(f"{path} is {what}, and would be overwritten. Name another file.")
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], text_column: int = -1) -> None:

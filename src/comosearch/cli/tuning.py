@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 
 from comosearch.cli.evaluation import GroundTruth, SetKind
-from comosearch.cli.options import AsJson, Seed
-from comosearch.cli.output import check_output, emit, progress_bar, say, say_skipped, show, table
+from comosearch.cli.options import AsJson, Force, Seed, output_option
+from comosearch.cli.output import emit, progress_bar, say, say_skipped, show, table
 from comosearch.common.errors import ComoError, require_extra
+from comosearch.common.outputs import Output, check_outputs, is_output
 
 app = typer.Typer()
 
@@ -20,7 +21,7 @@ Encoding = StrEnum("Encoding", "balanced log raw")
 @app.command()
 def tune(
     folder: Annotated[Path, typer.Argument(help="Any set that `como eval` reads.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the parameters.")],
+    out: Annotated[Path, output_option(help="Where to write the parameters.")],
     kind: Annotated[
         SetKind | None, typer.Option(help="The set's layout, if its names leave a doubt.")
     ] = None,
@@ -38,9 +39,10 @@ def tune(
     ] = 20,
     plot: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Fitness by generation, if not beside the parameters."),
+        output_option(help="Fitness by generation, if not beside the parameters."),
     ] = None,
     seed: Seed = 0,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Tune CoMo's texture classes on half of a set, and measure them on the other half.
@@ -51,17 +53,19 @@ def tune(
     from comosearch.eval import load_dataset
     from comosearch.eval.charts import CHART_FORMATS
 
-    check_output(out)
     if plot:
         if plot.suffix[1:].lower() not in CHART_FORMATS or plot.resolve() == out.resolve():
             raise typer.BadParameter("--plot takes a file of its own: .svg, .png or .pdf.")
         require_extra("plots", "matplotlib")
-    plot = plot or out.with_name(f"{out.stem}.fitness.svg")
-    check_output(plot)
-    checkpoint = out.with_name(f"{out.name}.checkpoint").expanduser()
+    plot = plot or out.parent / f"{out.stem}.fitness.svg"
+    checkpoint = Path(f"{out}.checkpoint")
+    outputs = [(out, Output.PARAMETERS), (plot, Output.PICTURE), (checkpoint, Output.CHECKPOINT)]
+    check_outputs(outputs, force=force)
     dataset = load_dataset(kind and kind.value, folder, ground_truth)
-    if checkpoint.exists():
+    if is_output(checkpoint, Output.CHECKPOINT):
         say(f"There is an unfinished run to resume in {checkpoint}.")
+    else:
+        checkpoint.unlink(missing_ok=True)
     with progress_bar() as progress:
         result = tuning.tune(
             dataset,
@@ -84,7 +88,7 @@ def tune(
     say_skipped(result.skipped)
 
     if as_json:
-        emit(result.summary() | {k: str(v.expanduser().resolve()) for k, v in written.items()})
+        emit(result.summary() | {k: str(v.resolve()) for k, v in written.items()})
         say(result.verdict)
         return
     show(

@@ -2,13 +2,22 @@
 
 from collections.abc import Mapping
 from io import BytesIO
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
 from comosearch.common.errors import require_extra
+from comosearch.common.outputs import MAKER
 
-CHART_FORMATS = ("svg", "png", "pdf")
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_METADATA: dict[str, dict[str, Any]] = {
+    "svg": {"Creator": MAKER, "Date": None},
+    "png": {"Software": MAKER},
+    "pdf": {"Creator": MAKER, "CreationDate": None},
+}
+CHART_FORMATS = tuple(_METADATA)
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers; dashes do so in print.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#777777")
@@ -34,6 +43,10 @@ def line_chart(
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.3)
         axes.legend(frameon=False, ncols=1 + len(lines) // 5)
-        undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(file_format)
-        figure.savefig(file := BytesIO(), format=file_format, metadata=undated)
+        return chart_file(figure, file_format)
+
+
+def chart_file(figure: "Figure", file_format: str) -> bytes:
+    """The content of a figure's file: undated, and marked as ours, so that it may be replaced."""
+    figure.savefig(file := BytesIO(), format=file_format, metadata=_METADATA[file_format])
     return file.getvalue()

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from comosearch.common.errors import InputError
-from comosearch.common.files import PathLike
+from comosearch.common.files import PathLike, expanded
 from comosearch.images import find_images
 from comosearch.images.walking import canonical, is_within
 
@@ -34,8 +34,12 @@ class Dataset:
 
     @cached_property
     def names(self) -> list[str]:
-        """The images' paths from the set's folder."""
-        return [os.path.relpath(path, self.folder) for path in self.images]
+        """The images' paths from the set's folder, or whole if a link led to another drive."""
+        drive = Path(self.folder).drive.lower()
+        return [
+            os.path.relpath(path, self.folder) if Path(path).drive.lower() == drive else path
+            for path in self.images
+        ]
 
     @cached_property
     def groups(self) -> np.ndarray:
@@ -187,7 +191,7 @@ def _ucid(images: list[str], place: Path) -> Judgements:
                 "Name the file with --ground-truth."
             )
         [place] = candidates
-    truth = _read_ucid_truth(place.expanduser())
+    truth = _read_ucid_truth(expanded(place))
     return ((files.get(query), [files.get(n) for n in truth[query]]) for query in truth)
 
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from comosearch import __version__
-from comosearch.common.files import PathLike, replacing
+from comosearch.common.files import PathLike, expanded, replacing
+from comosearch.common.outputs import Output
 from comosearch.common.text import printable
 from comosearch.eval.comparison import Comparison, Outcome, Row
 from comosearch.eval.evaluation import Evaluation
@@ -19,7 +20,9 @@ from comosearch.eval.statistics import RESAMPLES
 from comosearch.reports.evaluation_page import render_page
 
 PAGE = "report.html"
-REPORT_FILES = (PAGE, "report.json", "summary.csv", "queries.csv", "precision_recall.csv")
+REPORT_FILES = {PAGE: Output.PAGE} | dict.fromkeys(
+    ("report.json", "summary.csv", "queries.csv", "precision_recall.csv"), Output.TABLE
+)
 
 _LIBRARIES = ("numpy", "numba", "faiss-cpu", "opencv-python-headless", "pillow")
 Record = dict[str, Any]
@@ -40,7 +43,7 @@ def write_report(
         _csv(_by_row(_query_columns(result, comparisons))),
         _csv(_by_row(curves)),
     )
-    folder = Path(folder).expanduser()
+    folder = expanded(folder)
     for name, content in zip(REPORT_FILES, contents, strict=True):
         with replacing(folder / name) as file:
             file.write(content.encode())

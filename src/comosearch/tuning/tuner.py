@@ -3,14 +3,13 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from comosearch import __version__
 from comosearch.common.errors import InputError
-from comosearch.common.files import PathLike
+from comosearch.common.files import PathLike, expanded
 from comosearch.common.work import Progress, no_progress
 from comosearch.como import Parameters, quantise
 from comosearch.como.codes import shares
@@ -142,7 +141,7 @@ def tune(
     options = {"version": __version__, "fitness": fitness, "encoding": encoding, "seed": seed}
     judgements = [(query, sorted(found)) for query, found in part.matches.items()]
     run = hashlib.sha256(repr((options, judgements)).encode() + seen.published_codes.tobytes())
-    saved = Checkpoint(Path(checkpoint).expanduser(), run.hexdigest()) if checkpoint else None
+    saved = Checkpoint(expanded(checkpoint), run.hexdigest()) if checkpoint else None
     resumed = saved.load() if saved else None
     search = run_search(evolution, resumed, generations, patience, saved, progress)
     tuned, _ = landscape.parameters(search.generation.chromosomes[0])
