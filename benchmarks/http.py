@@ -49,7 +49,7 @@ _SCROLL = """async () => {
 @contextmanager
 def serving(folder):
     """Yield a server's process and its port, once it has printed its address."""
-    command = [COMO, "serve", "--index", folder, "--port", "0", "--json"]
+    command = [COMO, "serve", "--index", folder, "--port", "0", "--no-token", "--json"]
     with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         try:
             yield process, urlsplit(json.loads(process.stdout.readline())["url"]).port

@@ -42,7 +42,7 @@ def command(*arguments, passes=2):
 @contextmanager
 def served():
     with subprocess.Popen(
-        [COMO, "serve", "--port", "0", "--json"], stdout=subprocess.PIPE
+        [COMO, "serve", "--port", "0", "--no-token", "--json"], stdout=subprocess.PIPE
     ) as server:
         try:
             address = json.loads(server.stdout.readline())["url"]

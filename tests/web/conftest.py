@@ -5,17 +5,24 @@ from tests.support import painting, save
 from tests.web.serving import make_collection, serving
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _no_real_tokens(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """For tests that change nothing."""
-    with serving(make_collection(tmp_path_factory.mktemp("collection"))) as running:
+    with serving(make_collection(tmp_path_factory.mktemp("collection")), "--no-token") as running:
         yield running
 
 
 @pytest.fixture(scope="session")
 def _spare_server(tmp_path_factory):
     Index(folder := tmp_path_factory.mktemp("spare") / "index").close()
-    with serving(folder) as running:
+    with serving(folder, "--no-token") as running:
         yield running
 
 
@@ -40,5 +47,6 @@ def add_painting(empty_server, tmp_path):
 
 @pytest.fixture(scope="session")
 def locked_server(server):
-    with serving(server.index, "--host", "0.0.0.0") as running:
+    """As it is by default."""
+    with serving(server.index) as running:
         yield running

@@ -3,8 +3,11 @@
 import json
 import shutil
 import subprocess
+import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -95,3 +98,34 @@ def serving(index, *options, **popen_options):
         said = log.read()
         assert line, said
         assert "Traceback" not in said, said
+
+
+@contextmanager
+def proxying(server):
+    """Yield the address of a proxy that, as nginx does, rewrites the Host and strips a prefix.
+
+    It drops the Sec-Fetch headers, which browsers do not send over plain HTTP to another machine.
+    """
+
+    class Proxy(BaseHTTPRequestHandler):
+        def do_GET(self):
+            dropped = ("host", "sec-fetch")
+            headers = {k: v for k, v in self.headers.items() if not k.lower().startswith(dropped)}
+            body = self.rfile.read(int(self.headers.get("content-length", 0)))
+            upstream = HTTPConnection("127.0.0.1", server.client.base_url.port)
+            upstream.request(self.command, self.path.removeprefix("/photos"), body, headers)
+            with upstream.getresponse() as answer:
+                self.send_response_only(answer.status)
+                for header in answer.getheaders():
+                    self.send_header(*header)
+                self.send_header("connection", "close")
+                self.end_headers()
+                self.wfile.write(answer.read())
+            upstream.close()
+
+        do_POST = do_GET
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as proxy:
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{proxy.server_port}/photos/"
+        proxy.shutdown()

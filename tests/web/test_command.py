@@ -12,22 +12,22 @@ from tests.support import COMO, ROOT, como
 from tests.web.serving import serving
 
 
-def test_it_listens_on_loopback_alone(server):
-    connections = psutil.Process(server.process.pid).net_connections()
+def test_it_listens_on_loopback_alone(locked_server):
+    connections = psutil.Process(locked_server.process.pid).net_connections()
     assert [c.laddr.ip for c in connections if c.status == psutil.CONN_LISTEN] == ["127.0.0.1"]
-    assert server.token is None
 
 
-def test_it_prints_its_address_but_not_your_token_and_stops_at_ctrl_c(server):
+def test_it_prints_the_link_with_your_token_and_stops_at_ctrl_c(server):
     command = [*COMO, "serve", "--port", "0", "--index", server.index]
-    environment = os.environ | {"COMO_TOKEN": "my-own-secret"}
+    environment = os.environ | {"COMO_TOKEN": "my+own&secret"}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env=environment, **pipes) as process:
         try:
             line = process.stdout.readline()
-            [url] = re.fullmatch(r"Serving 11 images at (http://127.0.0.1:\d+/)\n", line).groups()
+            [url] = re.findall(r"http://127.0.0.1:\d+/", line)
+            assert line == f"Serving 11 images at {url}#token=my%2Bown%26secret\n"
             assert server.client.get(f"{url}api/info").status_code == 401
-            headers = {"authorization": "Bearer my-own-secret"}
+            headers = {"authorization": "Bearer my+own&secret"}
             assert server.client.get(f"{url}api/info", headers=headers).status_code == 200
         finally:
             process.send_signal(signal.SIGINT)
@@ -36,7 +36,7 @@ def test_it_prints_its_address_but_not_your_token_and_stops_at_ctrl_c(server):
 
 
 def test_it_stops_promptly_while_a_request_is_unfinished(server):
-    with serving(server.index) as fresh:
+    with serving(server.index, "--no-token") as fresh:
         connection = HTTPConnection("127.0.0.1", fresh.client.base_url.port)
         headers = {"content-type": "multipart/form-data; boundary=a", "content-length": "999"}
         connection.request("POST", "/api/search", headers=headers)
@@ -52,7 +52,9 @@ def test_a_port_in_use_and_a_missing_index_are_explained(server):
     assert "como index" in como("serve", status=1).stderr
 
 
-@pytest.mark.parametrize("option", [("--port", "70000"), ("--host", ""), ("--token", "")])
+@pytest.mark.parametrize(
+    "option", [("--port", "70000"), ("--host", ""), ("--token", ""), ("--no-token", "--token=a")]
+)
 def test_a_wrong_call_exits_with_2(option):
     assert option[0] in como("serve", *option, status=2).stderr
 
@@ -67,7 +69,9 @@ def test_a_missing_extra_says_how_to_install_it():
 def test_no_request_compiles_or_loads_an_inner_loop(server):
     """Numba reports each use of its cache, which precedes any compilation."""
     photos, environment = server.index.parent / "photos", {"NUMBA_DEBUG_CACHE": "1"}
-    with serving(server.index, env=os.environ | environment | {"PYTHONUNBUFFERED": "1"}) as fresh:
+    with serving(
+        server.index, "--no-token", env=os.environ | environment | {"PYTHONUNBUFFERED": "1"}
+    ) as fresh:
         for path in (*photos.iterdir(), photos.parent / "part.png"):
             for address in ("/api/search", "/api/search?region=9,9,40,50", "/api/descriptor"):
                 assert fresh.client.post(address, files={"image": path.read_bytes()}).is_success
@@ -78,11 +82,13 @@ def test_no_request_compiles_or_loads_an_inner_loop(server):
     assert any(b"[cache]" in line for line in fresh.preamble)
 
 
-def test_the_examples_in_the_manual_run(server, tmp_path):
+def test_the_examples_in_the_manual_run(locked_server, tmp_path):
+    server = locked_server
     manual = (ROOT / "docs" / "web.md").read_text()
-    [script] = re.findall(r"```sh\n(curl.*?)```", manual, re.DOTALL)
+    [script] = re.findall(r"```sh\n(api.*?)```", manual, re.DOTALL)
     (tmp_path / "photo.jpg").write_bytes((server.index.parent / "photos" / "cat.jpg").read_bytes())
     script = script.replace("localhost:8000/", server.url).replace("curl ", "curl -fsS ")
+    script = f"TOKEN={server.token}\n{script}"
     output = subprocess.check_output(["sh", "-ec", script], cwd=tmp_path, text=True)
     assert "cat copy.jpg" in output
     assert (tmp_path / "1.jpg").read_bytes().startswith(b"\xff\xd8")

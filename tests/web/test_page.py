@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from tests.web.serving import MARKUP, PART
+from tests.web.serving import MARKUP, PART, proxying, serving
 
 playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
 expect = playwright.expect
@@ -293,3 +293,11 @@ def test_the_api_documentation_works_offline(page, server):
     page.get_by_role("button", name="Try it out").click()
     page.get_by_role("button", name="Execute").click()
     expect(page.locator(".live-responses-table")).to_contain_text('"status": "ok"')
+
+
+def test_a_typed_token_with_a_plus_works_behind_a_proxy(page, server):
+    with serving(server.index, "--token", "a+b/c=") as locked, proxying(locked) as address:
+        page.goto(f"{address}#token=a+b/c=")
+        expect_shown(page.locator(".tile img"), 11)
+        page.locator("#file").set_input_files(server.index.parent / "part.png")
+        expect(page.locator(".card").first).to_contain_text("coffee.png")

@@ -57,7 +57,7 @@ def test_answers_forbid_embedding_and_shared_caches(server):
     assert server.client.get("/api/images").headers["cache-control"] == "no-store"
 
 
-def test_off_loopback_every_call_needs_the_generated_token(locked_server):
+def test_by_default_every_call_needs_the_generated_token(locked_server):
     client, token = locked_server.client, locked_server.token
     assert len(token) >= 32
     assert locked_server.link.endswith(f"#token={token}")

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
@@ -14,9 +14,10 @@ from starlette.types import ASGIApp
 from comosearch import __version__
 from comosearch.index import Index
 from comosearch.web.api import router
-from comosearch.web.guard import Guard
+from comosearch.web.guard import Guard, refuse_changes
 from comosearch.web.library import Library
 from comosearch.web.responses import explain_failures
+from comosearch.web.tokens import check_token
 from comosearch.web.warming import warm_up
 
 _STATIC = Path(__file__).with_name("static")
@@ -28,8 +29,11 @@ mimetypes.add_type("text/javascript", ".js")
 def create_app(index: Index, *, token: str | None = None) -> ASGIApp:
     """An application that serves `index`, warmed up so that its first request is quick.
 
-    With a `token`, API calls must bear it. Without one, they must be addressed to loopback.
+    With a `token`, API calls must bear it. Without one, they must be addressed to loopback,
+    and can only read.
     """
+    if token is not None:
+        check_token(token)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -41,6 +45,7 @@ def create_app(index: Index, *, token: str | None = None) -> ASGIApp:
         summary="Find photos by what they look like: similar pictures, crops and copies.",
         version=__version__,
         lifespan=lifespan,
+        dependencies=[] if token else [Depends(refuse_changes)],
         docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,

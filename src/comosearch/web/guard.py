@@ -5,6 +5,8 @@ import re
 import secrets
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -12,6 +14,10 @@ from comosearch.web.responses import failure
 
 _HOST = re.compile(r"(?:\[(?P<ipv6>[^\]]+)\]|(?P<name>[^:]+))(?::\d*)?")
 _PAGES = ("/", "/docs")
+_PUBLIC = re.compile(
+    r"/(docs|openapi\.json|(static|swagger)/.*)?"
+)  # They hold nothing of an index.
+_POSTS_THAT_READ = ("/api/search", "/api/descriptor", "/api/preview")
 _HEADERS = {
     "content-security-policy": (
         "default-src 'self'; img-src 'self' blob: data:; object-src 'none'; base-uri 'none'; "
@@ -60,9 +66,9 @@ class Guard:
         if self._token is None and not _names_loopback(headers.get("host", "")):
             advice = "Use localhost, or start the server with a token to reach it by another name."
             return failure(400, f"The Host header does not name this machine. {advice}")
-        if _is_from_another_site(headers) and not _opens_a_page(scope, headers):
+        if self._is_from_another_site(headers) and not _opens_a_page(scope, headers):
             return failure(403, "Requests from other sites are refused.")
-        if self._token is not None and scope["path"].startswith("/api/"):
+        if self._token is not None and not _PUBLIC.fullmatch(_route(scope)):
             scheme, _, given = headers.get("authorization", "").partition(" ")
             is_right = secrets.compare_digest(given.strip().encode(), self._token.encode())
             if scheme.lower() != "bearer" or not is_right:
@@ -70,21 +76,33 @@ class Guard:
                 return failure(401, detail, {"www-authenticate": "Bearer"})
         return None
 
+    def _is_from_another_site(self, headers: Headers) -> bool:
+        if site := headers.get("sec-fetch-site"):
+            return site not in ("same-origin", "none")
+        # Browsers leave that header out on plain HTTP to another machine. A proxy may have changed
+        # the Host, so it is compared only where no token keeps other sites out.
+        origin = headers.get("origin") if self._token is None else None
+        return origin is not None and origin.partition("://")[2] != headers.get("host")
+
+
+async def refuse_changes(request: Request) -> None:
+    """Keeps a server without a token read-only, whatever routes it has."""
+    if request.method not in ("GET", "HEAD") and _route(request.scope) not in _POSTS_THAT_READ:
+        raise HTTPException(403, "A server without a token changes nothing.")
+
+
+def _route(scope: Scope) -> str:
+    """The path within this application, which may be mounted under a prefix."""
+    path, prefix = scope["path"], scope.get("root_path", "")
+    return path.removeprefix(prefix) if path.startswith(f"{prefix}/") else path
+
 
 def _names_loopback(host_header: str) -> bool:
     match = _HOST.fullmatch(host_header)
     return match is not None and _is_loopback(match["ipv6"] or match["name"])
 
 
-def _is_from_another_site(headers: Headers) -> bool:
-    if site := headers.get("sec-fetch-site"):
-        return site not in ("same-origin", "none")
-    # Browsers leave that header out on plain HTTP to another machine.
-    origin = headers.get("origin")
-    return origin is not None and origin.partition("://")[2] != headers.get("host")
-
-
 def _opens_a_page(scope: Scope, headers: Headers) -> bool:
     """A link on another site may lead here: that site sees nothing of it."""
     is_navigation = scope["method"] == "GET" and headers.get("sec-fetch-dest") == "document"
-    return is_navigation and scope["path"] in _PAGES
+    return is_navigation and _route(scope) in _PAGES

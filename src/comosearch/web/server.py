@@ -1,18 +1,19 @@
-"""Listening on an address, with a token wherever other machines can reach it."""
+"""Listening on an address, with a token unless it is loopback and the user wants none."""
 
 import asyncio
 import ipaddress
 import logging
-import secrets
 import socket
 from collections.abc import Callable
 from typing import NamedTuple
+from urllib.parse import quote
 
 import uvicorn
 
-from comosearch.common.errors import ComoError
+from comosearch.common.errors import ComoError, InputError
 from comosearch.index import Index
 from comosearch.web.app import create_app
+from comosearch.web.tokens import kept_token
 
 _SECONDS_TO_FINISH = 2
 
@@ -23,6 +24,11 @@ class Address(NamedTuple):
     is_private: bool
     """Whether only this machine can connect."""
 
+    @property
+    def link(self) -> str:
+        """What opens the page. The token is in the fragment, which browsers send to no server."""
+        return self.url + (f"#token={quote(self.token, safe='')}" if self.token else "")
+
 
 def serve(
     index: Index,
@@ -30,13 +36,22 @@ def serve(
     port: int = 8000,
     *,
     token: str | None = None,
-    on_ready: Callable[[Address], object] = print,
+    no_token: bool = False,
+    on_ready: Callable[[Address], object] = lambda address: print(address.link, flush=True),
 ) -> None:
-    """Serve `index` until interrupted. Off loopback, a token is generated if none is given."""
+    """Serve `index` until interrupted, to those who have `token`, or else the one kept for it.
+
+    With `no_token`, every account on this machine may read it, and none may change anything.
+    """
+    if no_token and token is not None:
+        raise InputError("Give a token or no_token, not both.")
     with _listen(host, port) as listener:
         bound, port = listener.getsockname()[:2]
         ip = ipaddress.ip_address(bound)
-        token = token or (None if ip.is_loopback else secrets.token_urlsafe(24))
+        if no_token and not ip.is_loopback:
+            raise InputError(f"Other devices can reach {host}, so serving there needs a token.")
+        if token is None and not no_token:
+            token = kept_token(index.folder)
         config = uvicorn.Config(
             create_app(index, token=token),
             ws="none",

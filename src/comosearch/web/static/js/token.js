@@ -20,7 +20,8 @@ export function setToken(text) {
 
 /** Take the token from the link that `como serve` printed, and out of the address bar. */
 export function takeTokenFromAddress() {
-  const given = new URLSearchParams(location.hash.slice(1)).get("token");
+  // A plus sign in a token is not a space.
+  const given = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B")).get("token");
   if (given === null) return false;
   setToken(given);
   history.replaceState(null, "", "#/");
