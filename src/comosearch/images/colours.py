@@ -1,38 +1,62 @@
 """From any pixel format and colour space to 8-bit sRGB."""
 
+import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import lru_cache, reduce
 from io import BytesIO
 from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
 
+from comosearch.images.colour_spaces import ColourSpace
+
 if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform
 
 _PLAIN_MODES = ("RGB", "L", "CMYK")
 _STRIP_PIXELS = 2_000_000
+_OUTLINE_SIDE = 256
+_PALE = 235
+_DARK = "#505050"  # Black details still show on it.
 
 
-def to_srgb(image: Image.Image, reduction: int = 1) -> Image.Image:
-    """Convert to RGB on white, averaging squares of `reduction` pixels a side on the way."""
+def to_srgb(image: Image.Image, reduction: int = 1, *, keep_alpha: bool = False) -> Image.Image:
+    """Convert to RGB, averaging squares of `reduction` pixels a side on the way.
+
+    What is transparent lies on a plain background, or with `keep_alpha` gives RGBA.
+    """
     profile = image.info.get("icc_profile")
     profile = profile if isinstance(profile, bytes) else None
-    if image.mode in _PLAIN_MODES and not image.has_transparency_data:
+    space = _colour_space(image, profile)
+    transparent = image.has_transparency_data
+    if image.mode in _PLAIN_MODES and not transparent and not space:
         return _managed(image.reduce(reduction) if reduction > 1 else image, profile)
 
     # A strip at a time, so that a huge picture is never held twice.
     deep = image.mode.startswith(("I", "F"))
     span = value_range(np.asarray(strip) for _, strip in _strips(image, 1)) if deep else None
-    result = Image.new("RGB", (-(-image.width // reduction), -(-image.height // reduction)))
+    brightest = _brightest(image, span) if space and space.is_hdr else 255
+    keep_alpha = keep_alpha and transparent
+    background = _background(image, span) if transparent and not keep_alpha else "white"
+
+    def converted(colours: Image.Image) -> Image.Image:
+        if space:
+            return space.to_srgb(colours.convert("RGB"), brightest)
+        return _managed(colours, profile)
+
+    size = -(-image.width // reduction), -(-image.height // reduction)
+    result = Image.new("RGBA" if keep_alpha else "RGB", size)
     for top, strip in _strips(image, reduction):
         colours, alpha = _colours_and_alpha(strip, span)
         if alpha is None:
-            shown = _managed(colours.reduce(reduction), profile)
+            shown = converted(colours.reduce(reduction))
+        elif keep_alpha:
+            shown = Image.merge("RGBA", (*converted(colours).split(), alpha.convert("L")))
+            shown = shown.reduce(reduction)
         else:
-            shown = Image.new("RGB", strip.size, "white")
-            shown.paste(_managed(colours, profile), mask=alpha)
+            shown = Image.new("RGB", strip.size, background)
+            shown.paste(converted(colours), mask=alpha)
             shown = shown.reduce(reduction)
         result.paste(shown, (0, top // reduction))
     return result
@@ -76,6 +100,42 @@ def _colours_and_alpha(
         strip = strip.convert("LA" if grey else "RGBA")
         return strip.convert("L" if grey else "RGB"), strip.getchannel("A")
     return strip.convert("L" if grey else "RGB"), None
+
+
+def _background(image: Image.Image, span: tuple[float, float] | None) -> str:
+    """White, unless most of the picture's outline is white too, and would vanish."""
+    import cv2
+
+    size = min(image.width, _OUTLINE_SIDE), min(image.height, _OUTLINE_SIDE)
+    colours, alpha = _colours_and_alpha(image.resize(size, Image.Resampling.NEAREST), span)
+    if alpha is None or alpha.getextrema()[0] == 255:
+        return "white"
+    opacity = np.asarray(alpha.convert("L"), np.int16)
+    inked = (reduce(np.minimum, map(np.asarray, colours.split())) < _PALE) & (opacity > 0)
+    # A white fringe, as GIFs have, is no loss if there is colour just inside it.
+    pale = cv2.dilate(inked.view(np.uint8), np.ones((5, 5), np.uint8)) == 0
+    outline = vanishing = 0
+    for across, is_pale in ((opacity, pale), (opacity.T, pale.T)):
+        steps = across[1:] - across[:-1]
+        inner_is_pale = np.where(steps > 0, is_pale[1:], is_pale[:-1])
+        outline += np.abs(steps).sum()
+        vanishing += np.abs(steps[inner_is_pale]).sum()
+    return _DARK if 2 * vanishing > outline else "white"
+
+
+def _colour_space(image: Image.Image, profile: bytes | None) -> ColourSpace | None:
+    """The numbered colour space to convert from. A profile comes first, but cannot describe HDR."""
+    space = image.info.get("colour_space")
+    if profile and not (space and space.is_hdr):
+        tag = re.search(rb"cicp\0{4}([\x01\x09\x0c])([\x10\x12])\0", profile)
+        return ColourSpace.coded(tag[1][0], tag[2][0]) if tag else None
+    return None if space == ColourSpace() else space
+
+
+def _brightest(image: Image.Image, span: tuple[float, float] | None) -> int:
+    return max(
+        int(np.asarray(_colours_and_alpha(strip, span)[0]).max()) for _, strip in _strips(image, 1)
+    )
 
 
 def _managed(image: Image.Image, profile: bytes | None) -> Image.Image:

@@ -1,114 +1,95 @@
 """Recognising picture files by their content, without decoding them."""
 
-import os
-import struct
-from contextlib import suppress
-from functools import cache
+import re
+from collections.abc import Callable
 from typing import IO
 
-import numpy as np
 from PIL import Image, UnidentifiedImageError
 
+from comosearch.common.errors import ImageError, ImageTooLargeError
+from comosearch.images.decoders.base import Decoder
+from comosearch.images.decoders.heif import Avif, Heic
+from comosearch.images.decoders.jpeg_2000 import Jpeg2000
+from comosearch.images.decoders.jpeg_xl import JpegXl
+from comosearch.images.decoders.pillow import Bmp, Gif, Jpeg, Pnm, WebP
+from comosearch.images.decoders.png import open_png
+from comosearch.images.decoders.psd import Psd
+from comosearch.images.decoders.raw import Raw, holds_sensor_data
+from comosearch.images.decoders.tiff import Tiff
+from comosearch.images.suffixes import RAW_SUFFIXES
+
 MAX_PIXELS = 300_000_000
+SUPPORTED = "JPEG, PNG, TIFF, WebP, HEIC, AVIF, RAW, JPEG XL, JPEG 2000, PSD, GIF, BMP or PNM"
 
-# Pillow's own guard would refuse a 200-megapixel phone photo, and has no setting for one call.
-if Image.MAX_IMAGE_PIXELS is not None:
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
-# The C allocator keeps freed blocks of Pillow's usual 16 MB, a huge picture's worth for every
-# thread. Blocks this large go straight back to the system.
-Image.core.set_block_size(64 << 20)
+def _open_tiff(file: IO[bytes]) -> Decoder:
+    raw = _named_as_raw(file) or holds_sensor_data(file)
+    file.seek(0)
+    return Raw(file) if raw else Tiff(file)
 
-# Pillow reads more, but some of its other plug-ins run outside programs on the file.
-_COMMON = ("JPEG", "PNG", "BMP", "GIF", "PPM")
-_RARER = ("TIFF", "WEBP", "AVIF", "HEIF")
-SUPPORTED = "JPEG, PNG, TIFF, WebP, HEIC, AVIF, GIF, BMP or PNM"
+
+_SIGNATURES: dict[bytes, Callable[[IO[bytes]], Decoder]] = {
+    rb"\xff\xd8\xff": Jpeg,
+    rb"\x89PNG\r\n\x1a\n": open_png,
+    rb"RIFF....WEBP": WebP,
+    rb"GIF8[79]a": Gif,
+    rb"....ftyp(avi[fs]|(mif1|msf1)(....)+avi[fs])": Avif,
+    rb"....ftyp(hei[cxms]|hev[cxms]|mif1|msf1)": Heic,
+    rb"....ftypcrx |II\*\0....CR\x02|II\x1a\0\0\0HEAPCCDR": Raw,  # Canon
+    rb"FUJIFILM|IIR[OS]|MMOR|IIU\0|\0MRM|FOVb|II\*\0....IIII": Raw,
+    rb"(II|MM)([*+]\0|\0[*+])": _open_tiff,
+    rb"\xff\x0a|\0\0\0\x0cJXL \r\n\x87\n": JpegXl,
+    rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  \r\n\x87\n": Jpeg2000,
+    rb"8BPS": Psd,
+    rb"BM": Bmp,
+    rb"P[0-6fy]": Pnm,
+}
+
+
+def open_decoder(file: IO[bytes]) -> Decoder:
+    """Read a file's header, with the decoder that its first bytes call for."""
+    file.seek(0)
+    if not (start := file.read(48)):
+        raise ImageError("the file is empty", lasting=True)
+    matching = (kind for mark, kind in _SIGNATURES.items() if re.match(mark, start, re.DOTALL))
+    if not (kind := next(matching, Raw if _named_as_raw(file) else None)):
+        raise UnidentifiedImageError
+    file.seek(0)
+    try:
+        return kind(file)
+    except SyntaxError as error:  # Pillow's way of saying that the header is not this format's.
+        raise UnidentifiedImageError from error
+
+
+def require_within_limit(decoder: Decoder, max_pixels: int = MAX_PIXELS) -> None:
+    width, height = decoder.size
+    if width * height > max_pixels:
+        limit = f"the limit of {max_pixels / 1e6:g} megapixels"
+        raise ImageTooLargeError(f"{width} × {height} pixels is larger than {limit}", lasting=True)
+    if width * height == 0:
+        raise ImageError("the picture has no pixels", lasting=True)
 
 
 def open_image(file: IO[bytes]) -> Image.Image:
-    """Read a file's header. The pixels are decoded when the image is loaded."""
-    with suppress(UnidentifiedImageError):
-        return Image.open(file, formats=_COMMON)
-    _register_heif()
-    with suppress(UnidentifiedImageError):
-        return Image.open(file, formats=_RARER)
-    return _OpenCVImage(file)
-
-
-def require_whole(image: Image.Image, file: IO[bytes]) -> None:
-    """Refuse a cut-off HEIC. Phones store them in tiles, and libheif leaves missing ones blank."""
-    if image.format != "HEIF":
-        return
-    start, end = 0, file.seek(0, os.SEEK_END)
-    while start + 16 <= end:
-        file.seek(start)
-        size, kind, long_size = struct.unpack(">I4sQ", file.read(16))
-        size = long_size if size == 1 else size
-        if kind == b"mdat" and start + size > end:
-            raise OSError(f"{start + size - end} bytes are missing")
-        if size < 8:  # It runs to the end of the file.
-            return
-        start += size
+    """A file's first frame with its samples as they are stored, as a label map needs them."""
+    require_within_limit(decoder := open_decoder(file))
+    return decoder.decode()
 
 
 def looks_like_image(path: str) -> bool:
-    """Whether a file starts as a picture does."""
+    """Whether a file starts as a picture does, even one that this installation cannot decode."""
     try:
         with open(path, "rb") as file:
-            open_image(file)
-    except Image.DecompressionBombError:
+            open_decoder(file).close()
+    except ImageError as error:
+        return not error.lasting
+    except (ImportError, Image.DecompressionBombError):
         return True
-    except Exception:  # Each plug-in has its own ways of failing on foreign bytes.
+    except Exception:  # Each decoder has its own ways of failing on foreign bytes.
         return False
     return True
 
 
-@cache
-def _register_heif() -> None:
-    import pillow_heif
-
-    pillow_heif.register_heif_opener()
-
-
-class _OpenCVImage(Image.Image):
-    """A TIFF of float colour samples, or a PNG whose metadata fails its checksum.
-
-    Pillow refuses both, and viewers show them.
-    """
-
-    def __init__(self, file: IO[bytes]) -> None:
-        from PIL.TiffImagePlugin import IMAGELENGTH, IMAGEWIDTH
-
-        super().__init__()
-        file.seek(0)
-        start = file.read(24)
-        if start.startswith(b"\x89PNG") and start[12:16] == b"IHDR":
-            self._size = struct.unpack(">II", start[16:])
-        elif start.startswith((b"II*\0", b"MM\0*")):
-            file.seek(0)
-            tags = Image.Exif()
-            tags.load_from_fp(file)
-            self._size = (tags[IMAGEWIDTH], tags[IMAGELENGTH])
-        else:
-            raise UnidentifiedImageError
-        self._mode = "RGB"
-        self._file: IO[bytes] | None = file
-
-    def load(self) -> "Image.core.PixelAccess | None":
-        import cv2
-
-        from comosearch.images.colours import to_8_bits, value_range
-
-        if self._file:
-            self._file.seek(0)
-            data, self._file = np.frombuffer(self._file.read(), np.uint8), None
-            pixels = cv2.imdecode(data, cv2.IMREAD_UNCHANGED)
-            if pixels is None:
-                raise OSError("the pixels cannot be decoded")
-            if pixels.dtype != np.uint8:
-                pixels = to_8_bits(pixels, value_range([pixels]))
-            if pixels.ndim == 3:
-                pixels = pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
-            decoded = Image.fromarray(pixels)
-            self.im, self._mode, self._size = decoded.im, decoded.mode, decoded.size
-        return super().load()
+def _named_as_raw(file: IO[bytes]) -> bool:
+    """Some makers' files have no mark that LibRaw's own tests do not know better."""
+    return str(getattr(file, "name", "")).lower().endswith(RAW_SUFFIXES)

@@ -2,48 +2,27 @@
 
 import os
 import stat
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from io import BytesIO
+from io import BytesIO, TextIOBase
 from typing import IO
 
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
-from comosearch.common.arrays import as_rgb, resized, scaled_size
 from comosearch.common.errors import ComoError, ImageError, ImageTooLargeError, InputError
 from comosearch.common.files import PathLike
-from comosearch.images.colours import to_srgb
-from comosearch.images.formats import MAX_PIXELS, SUPPORTED, open_image, require_whole
-from comosearch.images.metadata import Metadata, text_of
-
-MAX_FRAMES = 1000
+from comosearch.images.decoders.base import Decoder
+from comosearch.images.decoders.memory import InMemory
+from comosearch.images.formats import MAX_PIXELS, SUPPORTED, open_decoder, require_within_limit
+from comosearch.images.metadata import text_of
+from comosearch.images.rendering import Picture, Region, render
 
 Source = PathLike | bytes | IO[bytes] | Image.Image | np.ndarray
-Region = tuple[int, int, int, int]
-"""x, y, width and height, in the pixels of the upright, full-size picture."""
 
-_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
-_SIDEWAYS = (5, 6, 7, 8)
-
-
-@dataclass(frozen=True)
-class Picture:
-    """Upright sRGB pixels, perhaps reduced, with the size that they have in full."""
-
-    rgb: np.ndarray
-    width: int
-    height: int
+READER = 1
+"""Rises when some file comes to be read differently, so that what was stored can catch up."""
 
 
 @dataclass(frozen=True)
@@ -58,12 +37,16 @@ class Header:
     taken: str | None
     """ISO 8601, in the camera's local time, with as much detail as the file has."""
     camera: str | None
+    animated: bool = False
+    """It has several frames, and they are not pages."""
+    partial: bool = False
+    """The file holds more than its frames show: sensor data, layers, or frames past a break."""
 
 
 def load_image(source: Source) -> np.ndarray:
     """Read a picture at full size, as upright sRGB: uint8 of shape (height, width, 3).
 
-    `source` is a path, a file's bytes, an open binary file or a Pillow image. Raises
+    `source` is a path, a file's bytes, an open binary file, a Pillow image or an array. Raises
     `ImageError`, with the reason, if it cannot be read.
     """
     return np.array(load_picture(source).rgb)
@@ -75,75 +58,71 @@ def load_picture(
     *,
     region: Region | None = None,
     frame: int = 0,
+    alpha: bool = False,
     max_pixels: int = MAX_PIXELS,
 ) -> Picture:
     """Read a picture, or a region of it, with its longer side reduced to at most `max_side`.
 
-    Frame 0 is the first page or the primary picture.
+    Frame 0 is the first page or the primary picture. What is transparent lies on a plain
+    background, unless `alpha` asks for the opacity to be kept apart.
     """
-    with _opened(source) as (image, ours):
+    with opened(source) as decoder:
+        require_within_limit(decoder, max_pixels)
         if frame:
-            places = _places(image)
-            if not 0 <= frame < len(places):
-                raise InputError(
-                    f"There is no frame {frame}: they run from 0 to {len(places) - 1}."
-                )
-            image.seek(places[frame])
-        return _decode(image, max_side, region, max_pixels, may_draft=ours and not frame)
-
-
-def load_frames(source: Source, max_side: int | None = None) -> Iterator[tuple[int, Picture]]:
-    """The frames worth searching, with their numbers: pages, or a few of an animation."""
-    yield 0, load_picture(source, max_side)
-    with _opened(source) as (image, ours):
-        places = _places(image) if ours else [0]
-        paged = image.format in ("TIFF", "HEIF")
-        for frame in range(0, len(places), 1 if paged else -(-len(places) // 8))[1:MAX_FRAMES]:
-            image.seek(places[frame])
-            yield frame, _decode(image, max_side, None, MAX_PIXELS, may_draft=False)
+            if not 0 <= frame < (count := count_frames(decoder)):
+                raise InputError(f"There is no frame {frame}: they run from 0 to {count - 1}.")
+            decoder.seek(frame)
+            require_within_limit(decoder, max_pixels)
+        return render(decoder, max_side, region, alpha=alpha, last=True)
 
 
 def read_header(source: Source) -> Header:
     """What a file says about itself, without decoding its pixels."""
-    with _opened(source) as (image, ours):
-        tags: dict = {}
-        with suppress(Exception):  # Damaged EXIF must not lose the picture.
-            exif = Image.Image.getexif(image)
-            tags.update(exif)
-            tags.update(exif.get_ifd(ExifTags.IFD.Exif))
-        metadata = Metadata(tags, text_of(image.info.get("xmp")))
-        sideways = image.format != "TIFF" and tags.get(ExifTags.Base.Orientation) in _SIDEWAYS
-        width, height = image.size[::-1] if sideways else image.size
-        format = "JPEG" if image.format == "MPO" else image.format or ""
-        frame_count = len(_places(image)) if ours else 1
-        return Header(format, width, height, frame_count, metadata.taken, metadata.camera)
+    with opened(source) as decoder:
+        metadata, count = decoder.metadata(), count_frames(decoder)
+        return Header(
+            decoder.format,
+            *decoder.size,
+            count,
+            metadata.taken,
+            metadata.camera,
+            animated=decoder.animated and count > 1,
+            partial=decoder.partial,
+        )
 
 
-def _places(image: Image.Image) -> list[int]:
-    first = image.tell()
-    count = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
-    return [first, *(place for place in range(count) if place != first)]
+def count_frames(decoder: Decoder) -> int:
+    """A file that breaks off among its frames still has its first."""
+    try:
+        return decoder.count_frames()
+    except Exception as error:
+        if not _explanation(error).lasting:
+            raise
+        decoder.partial = True
+        return 1
 
 
 @contextmanager
-def _opened(source: Source) -> Iterator[tuple[Image.Image, bool]]:
-    if isinstance(source, np.ndarray):
-        source = Image.fromarray(as_rgb(source))
-    if isinstance(source, Image.Image):
-        with explained():
-            yield source, False
-        return
-    if isinstance(source, bytes):
-        source = BytesIO(source)
+def opened(source: Source) -> Iterator[Decoder]:
+    """The source's decoder. Whatever it raises within becomes an `ImageError`."""
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
-    with (
-        explained(name),
-        open_file(name) if isinstance(source, str | os.PathLike) else nullcontext(source) as file,
-    ):
-        if file.seek(0, os.SEEK_END) == 0:
-            raise ImageError("the file is empty", lasting=True)
-        require_whole(image := open_image(file), file)
-        yield image, True
+    with explained(name), ExitStack() as stack:
+        if isinstance(source, str | os.PathLike):
+            decoder = open_decoder(stack.enter_context(open_file(name)))
+        elif isinstance(source, bytes | bytearray | memoryview):
+            decoder = open_decoder(BytesIO(source))
+        elif isinstance(source, np.ndarray):
+            decoder = InMemory.of_array(source)
+        elif isinstance(source, Image.Image):
+            decoder = InMemory(source)
+        elif hasattr(source, "read") and not isinstance(source, TextIOBase):
+            decoder = open_decoder(source)
+        else:
+            raise InputError(
+                "Expected one picture: a path, a file's bytes, a file open in binary mode, "
+                f"a Pillow image or an array; got {type(source).__name__}."
+            )
+        yield stack.enter_context(closing(decoder))
 
 
 def open_file(path: str) -> IO[bytes]:
@@ -163,111 +142,22 @@ def explained(name: str = "") -> Iterator[None]:
         raise type(error)(error.reason, name, lasting=error.lasting) from error.__cause__
     except ComoError:
         raise
-    except UnidentifiedImageError as error:
-        raise ImageError(f"not a readable {SUPPORTED} picture", name, lasting=True) from error
-    except Image.DecompressionBombError as error:
-        raise ImageTooLargeError(_over_limit(MAX_PIXELS), name, lasting=True) from error
-    except ImportError as error:
-        raise ImageError(f"its decoder is not installed properly ({error})", name) from error
-    except MemoryError as error:
-        raise ImageError("not enough memory to decode it", name) from error
     except Exception as error:
-        reason = getattr(error, "strerror", None) or f"damaged or cut off ({str(error).strip()})"
-        raise ImageError(reason, name, lasting=getattr(error, "errno", None) is None) from error
+        raise _explanation(error, name) from error
 
 
-def _over_limit(max_pixels: int) -> str:
-    return f"larger than the limit of {max_pixels / 1e6:g} megapixels"
-
-
-def _decode(
-    image: Image.Image,
-    max_side: int | None,
-    region: Region | None,
-    max_pixels: int,
-    *,
-    may_draft: bool,
-) -> Picture:
-    width, height = image.size
-    if width * height > max_pixels:
-        raise ImageTooLargeError(
-            f"{width} × {height} pixels is {_over_limit(max_pixels)}", lasting=True
-        )
-    if width * height == 0:
-        raise ImageError("the picture has no pixels", lasting=True)
-    wanted_side = min(max(region[2:]), max(image.size)) if region else max(image.size)
-    spare = wanted_side / max_side if max_side else 1
-    if may_draft and spare >= 2:  # JPEG decodes at 1/2, 1/4 or 1/8; HEIC may hold a small copy.
-        image.draft(None, (max(1, int(width / spare)), max(1, int(height / spare))))
-        spare *= max(image.size) / max(width, height)
-    # Powers of two, as JPEG has them, so that every format reduces alike.
-    reduction = 1 << (max(1, int(spare)).bit_length() - 1)
-
-    # A progressive JPEG is held whole while it is decoded, whatever size is asked of it.
-    held = width * height if image.info.get("progressive") else image.width * image.height
-    with _DECODING.room_for(held):
-        image.load()
-        orientation = _orientation(image)
-        shown = to_srgb(image, reduction)
-        if may_draft and shown is not image:
-            image.im = Image.new("1", (1, 1)).im  # Frees the pixels before others take the room.
-    if orientation in _UPRIGHT:
-        shown = shown.transpose(_UPRIGHT[orientation])
-    if orientation in _SIDEWAYS:
-        width, height = height, width
-
-    if region:
-        left, top, right, bottom = _clipped(region, width, height)
-        scale = max(shown.size) / max(width, height)
-        width, height = right - left, bottom - top
-        size = scaled_size(width, height, scale)
-        left = min(round(left * scale), shown.width - size[0])
-        top = min(round(top * scale), shown.height - size[1])
-        shown = shown.crop((left, top, left + size[0], top + size[1]))
-    rgb = np.asarray(shown)
-    if max_side and max(width, height) > max_side:
-        rgb = resized(rgb, scaled_size(width, height, max_side / max(width, height)))
-    return Picture(rgb, width, height)
-
-
-def _orientation(image: Image.Image) -> int:
-    try:
-        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
-    except Exception:  # Damaged EXIF must not lose the picture.
-        return 1
-
-
-def _clipped(region: Region, width: int, height: int) -> tuple[int, int, int, int]:
-    x, y, region_width, region_height = region
-    left, top = max(x, 0), max(y, 0)
-    right, bottom = min(x + region_width, width), min(y + region_height, height)
-    if left >= right or top >= bottom:
-        raise InputError(
-            f"The region {x},{y},{region_width},{region_height} (x, y, width, height) "
-            f"covers no part of the {width} × {height} picture."
-        )
-    return left, top, right, bottom
-
-
-class _PixelBudget:
-    """Bounds the pixels that all threads hold at once. A larger picture is decoded alone."""
-
-    def __init__(self, pixels: int) -> None:
-        self._capacity = self._free = pixels
-        self._changed = threading.Condition()
-
-    @contextmanager
-    def room_for(self, pixels: int) -> Iterator[None]:
-        pixels = min(pixels, self._capacity)
-        with self._changed:
-            self._changed.wait_for(lambda: self._free >= pixels)
-            self._free -= pixels
-        try:
-            yield
-        finally:
-            with self._changed:
-                self._free += pixels
-                self._changed.notify_all()
-
-
-_DECODING = _PixelBudget(120_000_000)
+def _explanation(error: Exception, name: str = "") -> ImageError:
+    if isinstance(error, ImageError):
+        return error
+    if isinstance(error, UnidentifiedImageError):
+        return ImageError(f"not a readable {SUPPORTED} picture", name, lasting=True)
+    if isinstance(error, Image.DecompressionBombError):  # WebP and GIF still ask Pillow.
+        return ImageTooLargeError("larger than Pillow's MAX_IMAGE_PIXELS allows", name)
+    if isinstance(error, MemoryError):
+        return ImageError("not enough memory to decode it", name)
+    if isinstance(error, ImportError | AttributeError):
+        return ImageError(f"its decoder is not installed properly ({error})", name)
+    if isinstance(error, OSError) and error.errno is not None:
+        return ImageError(error.strerror or str(error), name)
+    detail = error.args[0] if error.args and isinstance(error.args[0], bytes) else str(error)
+    return ImageError(f"damaged or cut off ({text_of(detail)})", name, lasting=True)

@@ -1,0 +1,1 @@
+"""A decoder for each kind of file. `images.formats` chooses among them."""

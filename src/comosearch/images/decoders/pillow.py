@@ -1,0 +1,110 @@
+"""The formats that Pillow reads with no help, and the base of those that need some.
+
+Its plug-ins are called directly. `Image.open` would apply the host program's pixel limit, which
+refuses a 200-megapixel phone photo and can only be changed for the whole process.
+"""
+
+from contextlib import suppress
+from typing import IO
+
+from PIL import ExifTags, Image, features
+from PIL.BmpImagePlugin import BmpImageFile
+from PIL.GifImagePlugin import GifImageFile
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.PpmImagePlugin import PpmImageFile
+
+from comosearch.images.decoders.base import Decoder
+from comosearch.images.metadata import Metadata, exif_tags, text_of
+
+# The C allocator keeps freed blocks of Pillow's usual 16 MB, a huge picture's worth for every
+# thread. Blocks this large go straight back to the system. Pillow does not promise the call.
+with suppress(Exception):
+    Image.core.set_block_size(64 << 20)
+
+
+class PillowDecoder(Decoder):
+    def __init__(self, image: Image.Image) -> None:
+        self.image = image
+        self.stored_size = image.size
+        self.orientation = orientation_of(image)
+
+    @property
+    def pixels_held(self) -> int:
+        # A progressive JPEG is held whole while it is decoded, whatever size is asked of it.
+        whole = self.image.info.get("progressive")
+        return super().pixels_held if whole else self.image.width * self.image.height
+
+    def count_frames(self) -> int:
+        return getattr(self.image, "n_frames", 1)
+
+    def seek(self, frame: int) -> None:
+        self.image.seek(frame)
+        self.stored_size = self.image.size
+
+    def draft(self, spare: float) -> None:
+        # JPEG decodes at 1/2, 1/4 or 1/8; HEIC may hold a small copy.
+        width, height = self.stored_size
+        self.image.draft(None, (max(1, int(width / spare)), max(1, int(height / spare))))
+
+    def decode(self) -> Image.Image:
+        self.image.load()
+        return self.image
+
+    def metadata(self) -> Metadata:
+        return Metadata(exif_tags(lambda: _exif(self.image)), text_of(self.image.info.get("xmp")))
+
+
+class Jpeg(PillowDecoder):
+    """The further pictures of an MPO are depth maps, gain maps or the other eye: not frames."""
+
+    format = "JPEG"
+
+    def __init__(self, file: IO[bytes]) -> None:
+        super().__init__(JpegImageFile(file))
+
+
+class Gif(PillowDecoder):
+    format, animated = "GIF", True
+
+    def __init__(self, file: IO[bytes]) -> None:
+        super().__init__(GifImageFile(file))
+
+
+class WebP(PillowDecoder):
+    format, animated = "WEBP", True
+
+    def __init__(self, file: IO[bytes]) -> None:
+        from PIL.WebPImagePlugin import WebPImageFile
+
+        require_feature("webp")
+        super().__init__(WebPImageFile(file))
+
+
+class Bmp(PillowDecoder):
+    format = "BMP"
+
+    def __init__(self, file: IO[bytes]) -> None:
+        super().__init__(BmpImageFile(file))
+
+
+class Pnm(PillowDecoder):
+    format = "PNM"
+
+    def __init__(self, file: IO[bytes]) -> None:
+        super().__init__(PpmImageFile(file))
+
+
+def require_feature(name: str) -> None:
+    if not features.check(name):
+        raise ImportError(f"this build of Pillow lacks {name}")
+
+
+def orientation_of(image: Image.Image) -> int:
+    try:
+        return int(_exif(image).get(ExifTags.Base.Orientation, 1))
+    except Exception:  # Damaged EXIF must not lose the picture.
+        return 1
+
+
+def _exif(image: Image.Image) -> Image.Exif:
+    return Image.Image.getexif(image)  # PNG's own method decodes the pixels first.
