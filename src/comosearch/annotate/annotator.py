@@ -29,6 +29,7 @@ from comosearch.index import Index, Label, TagReport
 FORMAT = 1
 
 _KIND = "annotator"
+_SIDES = range(8, 4097)
 _NEIGHBOURS_SAY = 0.3
 _LEAST_COVER = 0.02  # A keyword on less of a scene than this is more often wrong than right.
 
@@ -130,11 +131,11 @@ class Annotator:
         settings, arrays = read_archive(Path(path))
         if settings.get("kind") != _KIND:
             raise InputError(f"{path} is not a model from `como annotate train`.")
+        if not isinstance(settings.get("format"), int):
+            raise InputError(f"{path} is damaged: it does not say its format.")
+        if settings["format"] > FORMAT:
+            raise InputError(f"{path} is from a later release of como-search. Upgrade to use it.")
         try:
-            if settings["format"] > FORMAT:
-                raise InputError(
-                    f"{path} is from a later release of como-search. Upgrade to use it."
-                )
             novelty, *parts = (
                 {name: _unpacked(arrays[f"{n}/{name}"]) for name in names}
                 for n, names in enumerate(settings["parts"])
@@ -147,9 +148,34 @@ class Annotator:
                 saved["mirror"],
             )
             segmenter, predictor = Segmenter(**settings["view"]), Predictor(recipe, parts)
-            return cls(settings["keywords"], segmenter, predictor, settings["sharpness"], novelty)
-        except (KeyError, TypeError) as error:
+            loaded = cls(settings["keywords"], segmenter, predictor, settings["sharpness"], novelty)
+            is_sound = loaded._has_sound_settings() and loaded._has_sound_arrays()
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise InputError(f"{path} is damaged.") from error
+        if not is_sound:
+            raise InputError(f"{path} is damaged.")
+        return loaded
+
+    def _has_sound_settings(self) -> bool:
+        return (
+            isinstance(self.keywords, list)
+            and all(isinstance(keyword, str) for keyword in self.keywords)
+            and self.segmenter.subject in ("regions", "object", "picture")
+            and isinstance(self.segmenter.side, int)
+            and self.segmenter.side in _SIDES
+            and 0 <= self.sharpness < np.inf
+        )
+
+    def _has_sound_arrays(self) -> bool:
+        """Judging a blank picture shows whether they fit the features, keywords and each other."""
+        arrays = [a for part in (self.novelty, *self.predictor.parts) for a in part.values()]
+        if not all(a.dtype.kind in "if" and np.isfinite(a).all() for a in arrays):
+            return False
+        measured = measure(Regions(np.zeros((32, 32, 3), np.uint8)), self.predictor.recipe.features)
+        scaling = self.predictor.parts[0]
+        return all(
+            scaling[name].shape == (2, row.size) for name, row in measured.items()
+        ) and self.judge(measured, strict=True)[0].shape == (1, len(self.keywords))
 
 
 def _packed(array: np.ndarray) -> np.ndarray:
