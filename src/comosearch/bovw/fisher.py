@@ -4,8 +4,6 @@ A mixture of Gaussians models descriptors in general. A picture's vector says, f
 and dimension, whether its own descriptors lie above the mean, and whether they are more spread.
 """
 
-import warnings
-
 import numpy as np
 from numpy import float32
 
@@ -14,39 +12,54 @@ from comosearch.common.arrays import product
 from comosearch.common.jit import fast_kernel
 
 _NEGLIGIBLE = 7.0  # A Gaussian less likely than the best by this many nats is passed over.
+_PADDING = 0.01  # Added to every variance, so that no Gaussian closes in on one point.
+_MOST_STEPS = 12
+_LEAST_GAIN = 1e-3
 
 
 def learn_mixture(
     descriptors: np.ndarray, dimensions: int, components: int, seed: int
 ) -> dict[str, np.ndarray]:
     """Principal axes of `descriptors`, and a diagonal Gaussian mixture along them."""
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.mixture import GaussianMixture
-
     centre = descriptors.mean(axis=0)
     variances, axes = np.linalg.eigh(np.cov(descriptors.T))
     variances, axes = variances[::-1][:dimensions], axes[:, ::-1][:, :dimensions]
     axes = axes / np.sqrt(max(variances.mean(), 1e-12))
     points = (descriptors - centre) @ axes
-    mixture = GaussianMixture(
-        components,
-        covariance_type="diag",
-        reg_covar=0.01,
-        max_iter=12,
-        init_params="random_from_data",
-        means_init=kmeans(points, components, seed, iterations=10),
-        precisions_init=np.tile(2 / (points.var(axis=0) + 0.01), (components, 1)),
-        weights_init=np.full(components, 1 / components),
-        random_state=seed,
-    )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        mixture.fit(points)
-    arrays = {
-        "axes": np.vstack([axes, -centre @ axes]),
-        "means": mixture.means_,
-        "variances": mixture.covariances_ - 0.01,
-    }
+    means, variances = _fitted_gaussians(points, kmeans(points, components, seed, iterations=10))
+    arrays = {"axes": np.vstack([axes, -centre @ axes]), "means": means, "variances": variances}
     return {name: array.astype(float32) for name, array in arrays.items()}
+
+
+def _fitted_gaussians(points: np.ndarray, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Means and variances, by expectation-maximisation from these means.
+
+    It is scikit-learn's `GaussianMixture`, which cannot be used beside FAISS: on macOS each brings
+    an OpenMP runtime, and two in one process crash.
+    """
+    terms = np.hstack([points, points**2], dtype=float)
+    padded = np.tile((points.var(axis=0) + _PADDING) / 2, (len(means), 1))
+    masses, last_fit = np.ones(len(means)), -np.inf
+    for _ in range(_MOST_STEPS):
+        slopes, offsets = _log_density(means, padded)
+        shares = terms @ slopes
+        shares += offsets + np.log(masses / masses.sum())
+        shares -= (best := shares.max(axis=1, keepdims=True))
+        np.exp(shares, out=shares)
+        shares /= (totals := shares.sum(axis=1, keepdims=True))
+        masses = shares.sum(axis=0) + 1e-15
+        means, squares = np.split(shares.T @ terms / masses[:, None], 2, axis=1)
+        padded = squares - means**2 + _PADDING
+        if abs((fit := np.mean(best + np.log(totals))) - last_fit) < _LEAST_GAIN:
+            break
+        last_fit = fit
+    return means, padded - _PADDING
+
+
+def _log_density(means: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Slopes and offsets: a Gaussian's log density is linear in a point and its squares."""
+    slopes = np.ascontiguousarray(np.hstack([means / variances, -0.5 / variances]).T)
+    return slopes, -0.5 * (means**2 / variances + np.log(variances)).sum(axis=1)
 
 
 class FisherEncoder:
@@ -54,10 +67,7 @@ class FisherEncoder:
 
     def __init__(self, axes: np.ndarray, means: np.ndarray, variances: np.ndarray) -> None:
         self._axes, self._means, self._variances = axes, means, variances
-        padded = variances + float32(0.01)
-        # A Gaussian's log density is linear in a point and its squares.
-        self._slopes = np.ascontiguousarray(np.hstack([means / padded, -0.5 / padded]).T)
-        self._offsets = -0.5 * (means**2 / padded + np.log(padded)).sum(axis=1)
+        self._slopes, self._offsets = _log_density(means, variances + float32(_PADDING))
         self.size = means.size * 2 // 8
 
     def bits(self, descriptors: np.ndarray) -> np.ndarray:
