@@ -1,7 +1,7 @@
 import csv
 import struct
 import zlib
-from io import BytesIO
+from io import BytesIO, StringIO
 
 import cv2
 import numpy as np
@@ -13,22 +13,8 @@ from PIL import Image, ImageCms, ImageOps
 
 from comosearch import ImageError, Index, load_image
 from comosearch.images import load_picture, thumbnail
+from tests.images.making import PHOTO, difference, encoded
 from tests.support import painting, photo, save
-
-PHOTO = photo("chelsea.png")
-
-
-def encoded(image, format, **options):
-    file = BytesIO()
-    (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(
-        file, format, **options
-    )
-    return file.getvalue()
-
-
-def difference(first, second):
-    assert first.shape == second.shape
-    return np.abs(first.astype(int) - second).mean()
 
 
 def png_header(width, height):
@@ -234,3 +220,46 @@ def test_a_callers_image_is_left_as_it_was():
     image = Image.open(BytesIO(encoded(PHOTO, "JPEG")))
     load_picture(image, 50)
     assert np.asarray(image).shape == PHOTO.shape
+
+
+GREY = PHOTO[..., 1]
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        GREY,
+        GREY[..., None],
+        np.dstack([PHOTO, np.full_like(GREY, 255)]),
+        PHOTO / 255,
+        PHOTO.astype(np.float32),
+        PHOTO.astype(np.int64),
+        PHOTO.astype(np.uint16) * 257,
+        np.asfortranarray(PHOTO),
+    ],
+    ids=["grey", "one channel", "rgba", "to 1", "to 255", "int64", "uint16", "fortran"],
+)
+def test_arrays_of_every_usual_kind_are_pictures(array):
+    assert np.array_equal(load_image(array)[..., 1], GREY)
+
+
+def test_a_mask_is_black_and_white():
+    assert np.array_equal(load_image(GREY > 99)[..., 0], (GREY > 99) * 255)
+
+
+@pytest.mark.parametrize(
+    ("source", "told"),
+    [
+        (["a.jpg", "b.jpg"], "got list"),
+        (None, "got NoneType"),
+        (3, "got int"),
+        (StringIO("words"), "binary mode"),
+        (PHOTO.transpose(2, 0, 1), r"shape \(3, 300, 450\)"),
+        (PHOTO[None], r"shape \(1, 300, 450, 3\)"),
+        (PHOTO[:0], "at least 1 × 1"),
+        (np.array([["a.jpg"]]), "got <U5"),
+    ],
+)
+def test_what_is_no_picture_is_told_so(source, told):
+    with pytest.raises(ValueError, match=f"Expected .*{told}"):
+        load_image(source)

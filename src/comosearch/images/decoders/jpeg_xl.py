@@ -34,7 +34,9 @@ class JpegXl(Decoder):
             start = self._start_of_codestream()
         self._header = header = CodestreamHeader(start)
         self.stored_size, self.orientation = header.size, header.orientation
-        self.animated, self.partial = header.animated, header.has_hidden_channels
+        self.animated = header.animated
+        unmanaged = header.needs_profile and b"jbrd" not in self._boxes
+        self.partial = header.has_hidden_channels or unmanaged
 
     @property
     def pixels_held(self) -> int:

@@ -10,11 +10,11 @@ _GREY, _XYB, _CUSTOM = 1, 2, 2
 
 class CodestreamHeader:
     orientation = 1
-    animated = premultiplied = False
+    animated = premultiplied = needs_profile = False
     bits = 8
     extra_channels: tuple[int, ...] = ()
     colour_space: ColourSpace | None = None
-    """That of the decoded samples, unless only an ICC profile describes it."""
+    """That of the decoded samples, unless it `needs_profile`, which the decoder withholds."""
 
     def __init__(self, codestream: bytes) -> None:
         if not codestream.startswith(b"\xff\x0a"):
@@ -102,6 +102,7 @@ class CodestreamHeader:
         if self._take(1):
             return None
         has_profile, model = self._take(1), self._enum()
+        self.needs_profile = bool(has_profile) and not lossy
         if has_profile or model == _XYB:
             # Lossy files are stored in XYB, and libjxl has no way from there to a profile.
             return ColourSpace(transfer=1.0) if lossy and has_profile else None
