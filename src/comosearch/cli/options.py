@@ -25,10 +25,10 @@ def _with_home(path: Path | None) -> Path | None:
     return path and expanded(path)
 
 
-def _with_wildcards(paths: list[Any] | None) -> list[Any] | None:
+def _with_wildcards(paths: list[Any] | None) -> list[Any]:
     if sys.platform == "win32" and paths:  # Its shells leave wildcards to the program.
         return [type(path)(match) for path in paths for match in _matches(path) or [path]]
-    return paths
+    return paths or []
 
 
 def _matches(path: Path | str) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import IO
 
 from fastapi import HTTPException, Request
+from python_multipart.exceptions import FormParserError
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
@@ -59,6 +60,8 @@ async def read_upload(request: Request) -> Upload:
         form = await parser.parse()
     except MultiPartException as error:
         raise HTTPException(400, f"{error.message} {_HOW}") from error
+    except FormParserError as error:  # Older releases of Starlette let it through.
+        raise HTTPException(400, f"The form is malformed. {_HOW}") from error
     if not isinstance(image := form.get("image"), UploadFile):
         raise InputError(_HOW)
     fields = {name: value for name, value in form.items() if isinstance(value, str)}
