@@ -26,9 +26,7 @@ def to_srgb(image: Image.Image, reduction: int = 1, *, keep_alpha: bool = False)
 
     What is transparent lies on a plain background, or with `keep_alpha` gives RGBA.
     """
-    profile = image.info.get("icc_profile")
-    profile = profile if isinstance(profile, bytes) else None
-    space = _colour_space(image, profile)
+    profile, space = _profile(image), _colour_space(image)
     transparent = image.has_transparency_data
     if image.mode in _PLAIN_MODES and not transparent and not space:
         return _managed(image.reduce(reduction) if reduction > 1 else image, profile)
@@ -60,6 +58,11 @@ def to_srgb(image: Image.Image, reduction: int = 1, *, keep_alpha: bool = False)
             shown = shown.reduce(reduction)
         result.paste(shown, (0, top // reduction))
     return result
+
+
+def colours_revised_in(image: Image.Image) -> int:
+    """Reader 1 was the first to choose a background, and to know colour spaces by number."""
+    return int(image.has_transparency_data or _colour_space(image) is not None)
 
 
 def value_range(parts: Iterable[np.ndarray]) -> tuple[float, float]:
@@ -123,9 +126,14 @@ def _background(image: Image.Image, span: tuple[float, float] | None) -> str:
     return _DARK if 2 * vanishing > outline else "white"
 
 
-def _colour_space(image: Image.Image, profile: bytes | None) -> ColourSpace | None:
+def _profile(image: Image.Image) -> bytes | None:
+    profile = image.info.get("icc_profile")
+    return profile if isinstance(profile, bytes) else None
+
+
+def _colour_space(image: Image.Image) -> ColourSpace | None:
     """The numbered colour space to convert from. A profile comes first, but cannot describe HDR."""
-    space = image.info.get("colour_space")
+    space, profile = image.info.get("colour_space"), _profile(image)
     if profile and not (space and space.is_hdr):
         tag = re.search(rb"cicp\0{4}([\x01\x09\x0c])([\x10\x12])\0", profile)
         return ColourSpace.coded(tag[1][0], tag[2][0]) if tag else None

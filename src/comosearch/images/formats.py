@@ -1,5 +1,6 @@
 """Recognising picture files by their content, without decoding them."""
 
+import os
 import re
 from collections.abc import Callable
 from typing import IO
@@ -36,11 +37,11 @@ _SIGNATURES: dict[bytes, Callable[[IO[bytes]], Decoder]] = {
     rb"....ftyp(avi[fs]|(mif1|msf1)(....)+avi[fs])": Avif,
     rb"....ftyp(hei[cxms]|hev[cxms]|mif1|msf1)": Heic,
     rb"....ftypcrx |II\*\0....CR\x02|II\x1a\0\0\0HEAPCCDR": Raw,  # Canon
-    rb"FUJIFILM|IIR[OS]|MMOR|IIU\0|\0MRM|FOVb|II\*\0....IIII": Raw,
+    rb"FUJIFILMCCD|IIR[OS]\x08\0|MMOR\0\0|IIU\0|\0MRM|FOVb|II\*\0....IIII": Raw,
     rb"(II|MM)([*+]\0|\0[*+])": _open_tiff,
     rb"\xff\x0a|\0\0\0\x0cJXL \r\n\x87\n": JpegXl,
     rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  \r\n\x87\n": Jpeg2000,
-    rb"8BPS": Psd,
+    rb"8BPS\0": Psd,
     rb"BM": Bmp,
     rb"P[0-6fy]": Pnm,
 }
@@ -48,13 +49,10 @@ _SIGNATURES: dict[bytes, Callable[[IO[bytes]], Decoder]] = {
 
 def open_decoder(file: IO[bytes]) -> Decoder:
     """Read a file's header, with the decoder that its first bytes call for."""
-    file.seek(0)
-    if not (start := file.read(48)):
+    if file.seek(0, os.SEEK_END) == 0:
         raise ImageError("the file is empty", lasting=True)
-    matching = (kind for mark, kind in _SIGNATURES.items() if re.match(mark, start, re.DOTALL))
-    if not (kind := next(matching, Raw if _named_as_raw(file) else None)):
+    if not (kind := _kind_of(file)):
         raise UnidentifiedImageError
-    file.seek(0)
     try:
         return kind(file)
     except SyntaxError as error:  # Pillow's way of saying that the header is not this format's.
@@ -77,19 +75,24 @@ def open_image(file: IO[bytes]) -> Image.Image:
 
 
 def looks_like_image(path: str) -> bool:
-    """Whether a file starts as a picture does, even one that this installation cannot decode."""
+    """Whether a file starts as a picture does. No decoding library sees it, so none can crash."""
     try:
         with open(path, "rb") as file:
-            open_decoder(file).close()
-    except ImageError as error:
-        return not error.lasting
-    except (ImportError, Image.DecompressionBombError):
-        return True
-    except Exception:  # Each decoder has its own ways of failing on foreign bytes.
+            if (kind := _kind_of(file)) in (Bmp, Pnm):  # Many a text starts with their two letters.
+                open_decoder(file)
+    except Exception:  # Each plug-in has its own ways of failing on foreign bytes.
         return False
-    return True
+    return kind is not None
+
+
+def _kind_of(file: IO[bytes]) -> Callable[[IO[bytes]], Decoder] | None:
+    file.seek(0)
+    start = file.read(48)
+    file.seek(0)
+    matching = (kind for mark, kind in _SIGNATURES.items() if re.match(mark, start, re.DOTALL))
+    return next(matching, Raw if _named_as_raw(file) else None)
 
 
 def _named_as_raw(file: IO[bytes]) -> bool:
-    """Some makers' files have no mark that LibRaw's own tests do not know better."""
+    """LibRaw knows more makers' layouts than the marks here do."""
     return str(getattr(file, "name", "")).lower().endswith(RAW_SUFFIXES)

@@ -4,7 +4,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from io import BytesIO, TextIOBase
 from typing import IO
 
@@ -41,6 +41,8 @@ class Header:
     """It has several frames, and they are not pages."""
     partial: bool = False
     """The file holds more than its frames show: sensor data, layers, or frames past a break."""
+    revised_in: int = field(default=0, compare=False)
+    """A `READER` before this one may have given frame 0 other pixels."""
 
 
 def load_image(source: Source) -> np.ndarray:
@@ -88,6 +90,7 @@ def read_header(source: Source) -> Header:
             metadata.camera,
             animated=decoder.animated and count > 1,
             partial=decoder.partial,
+            revised_in=decoder.revised_in,
         )
 
 

@@ -1,5 +1,7 @@
 """What a file's name says that it is."""
 
+from importlib.util import find_spec
+
 RAW_SUFFIXES = (
     *(".3fr", ".arq", ".arw", ".bay", ".cr2", ".cr3", ".crw", ".cs1", ".dcr", ".dcs"),
     *(".dng", ".drf", ".erf", ".fff", ".gpr", ".iiq", ".k25", ".kdc", ".mdc", ".mef", ".mos"),
@@ -13,3 +15,15 @@ IMAGE_SUFFIXES = (
     *RAW_SUFFIXES,
 )
 """A file with one of these is reported if it cannot be read. Others are tried quietly."""
+
+VIDEO_SUFFIXES = (
+    *(".3g2", ".3gp", ".asf", ".avi", ".braw", ".dv", ".flv", ".insv", ".lrv", ".m2t", ".m2ts"),
+    *(".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".r3d", ".vob"),
+    *(".webm", ".wmv"),
+)
+
+
+def suffixes_without_a_decoder() -> tuple[str, ...]:
+    """Those that need a part of the `formats` extra which is not installed."""
+    needs = {"rawpy": RAW_SUFFIXES, "imagecodecs": (".jxl",)}
+    return tuple(each for module in needs if find_spec(module) is None for each in needs[module])

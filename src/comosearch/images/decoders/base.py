@@ -30,6 +30,11 @@ class Decoder(ABC):
         return turned(self.stored_size, self.orientation)
 
     @property
+    def revised_in(self) -> int:
+        """The earliest `READER` that is sure to have given frame 0 the pixels that it has now."""
+        return 1
+
+    @property
     def pixels_held(self) -> int:
         """The memory that decoding takes, in pixels of four bytes."""
         return self.stored_size[0] * self.stored_size[1]

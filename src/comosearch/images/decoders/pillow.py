@@ -13,6 +13,7 @@ from PIL.GifImagePlugin import GifImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PpmImagePlugin import PpmImageFile
 
+from comosearch.images.colours import colours_revised_in
 from comosearch.images.decoders.base import Decoder
 from comosearch.images.metadata import Metadata, exif_tags, text_of
 
@@ -27,6 +28,10 @@ class PillowDecoder(Decoder):
         self.image = image
         self.stored_size = image.size
         self.orientation = orientation_of(image)
+
+    @property
+    def revised_in(self) -> int:
+        return colours_revised_in(self.image)
 
     @property
     def pixels_held(self) -> int:

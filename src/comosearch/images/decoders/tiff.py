@@ -12,6 +12,7 @@ from PIL.ExifTags import Base
 from PIL.TiffImagePlugin import ImageFileDirectory_v2 as Directory
 from PIL.TiffImagePlugin import TiffImageFile
 
+from comosearch.images.colours import colours_revised_in
 from comosearch.images.decoders.base import Decoder, turned
 from comosearch.images.decoders.opencv import decode_with_opencv
 from comosearch.images.decoders.pillow import orientation_of
@@ -35,6 +36,13 @@ class Tiff(Decoder):
             self._go_to(0, self._image.tag_v2.offset)
         else:
             self.seek(0)
+
+    @property
+    def revised_in(self) -> int:
+        page = self._page
+        if not page or self._place or self.stored_size != page.size:
+            return 1
+        return colours_revised_in(page)
 
     def count_frames(self) -> int:
         return len(self._pages)
