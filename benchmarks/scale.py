@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from comosearch.index.describing import describe_file
 
 from benchmarks.distractors import make_distractors, synthesise
 from benchmarks.measure import (
@@ -28,7 +29,6 @@ from comosearch.common.work import map_threads, no_progress
 from comosearch.eval import load_dataset
 from comosearch.eval.metrics import average_precision
 from comosearch.index import indexing, limits
-from comosearch.index.describing import describe_file
 from comosearch.index.store import Store
 
 # Each index is the one before it, with this many folders of distractors in all.

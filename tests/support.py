@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pytest
 import skimage
 from PIL import Image, ImageDraw
 
@@ -17,6 +18,14 @@ ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 SAMPLES = Path(skimage.__file__).parent / "data"
 COMO = [sys.executable, "-m", "comosearch"]
+needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX links, modes or limits")
+
+
+def files_of_at_most(size):
+    """For `preexec_fn`: the process finds the disk full once a file has this size."""
+    import resource
+
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 
 @cache

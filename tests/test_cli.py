@@ -27,7 +27,7 @@ def test_a_tiny_folder_works_at_once(tmp_path, count):
     [result] = como_json("search", save(painting(0), tmp_path / "query.jpg"))
     assert sorted(hit["path"] for hit in result["hits"]) == paths
     [facts] = como_json("info")
-    assert (facts["images"], facts["preset"], facts["format"]) == (count, "default", 1)
+    assert (facts["images"], facts["preset"], facts["format"]) == (count, "default", 2)
     assert como_json("duplicates") == []
 
 

@@ -14,8 +14,10 @@ if TYPE_CHECKING:
     from comosearch.como import tanimoto as tanimoto
     from comosearch.como import unpack as unpack
     from comosearch.images import load_image as load_image
+    from comosearch.index import Entry as Entry
     from comosearch.index import Hit as Hit
     from comosearch.index import Index as Index
+    from comosearch.index import Indexes as Indexes
     from comosearch.model import Model as Model
     from comosearch.model.training import train as train
 
@@ -24,7 +26,7 @@ __all__, __getattr__ = lazy_names(
         "comosearch.como": "Parameters describe describe_patches pack tanimoto unpack",
         "comosearch.common.errors": "ComoError ImageError",
         "comosearch.images": "load_image",
-        "comosearch.index": "Hit Index",
+        "comosearch.index": "Entry Hit Index Indexes",
         "comosearch.model": "Model",
         "comosearch.model.training": "train",
     }

@@ -1,6 +1,9 @@
+from collections import Counter
+
 import pytest
 
 from comosearch import Index
+from comosearch.model.extractors import Extractor
 from tests.support import painting, save
 
 
@@ -19,3 +22,16 @@ def index(tmp_path, photos):
     with Index(tmp_path / "index") as opened:
         opened.add(photos)
         yield opened
+
+
+@pytest.fixture
+def described(monkeypatch):
+    """Counts the pictures that each kind of extractor describes."""
+    calls, describe = Counter(), Extractor.describe_many
+
+    def counting(extractor, images):
+        calls[type(extractor).__name__] += len(images)
+        return describe(extractor, images)
+
+    monkeypatch.setattr(Extractor, "describe_many", counting)
+    return calls

@@ -3,6 +3,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -12,8 +13,8 @@ from distributed import Client
 
 import comosearch
 from comosearch import ComoError, Index
-from comosearch.index import cluster
-from tests.support import como, como_json, painting, save
+from comosearch.index.ingest import cluster
+from tests.support import COMO, como, como_json, painting, save
 
 DASK = str(Path(sys.executable).with_name("dask"))
 
@@ -87,6 +88,24 @@ def test_a_cluster_gives_the_same_index_even_if_a_worker_is_killed(dask, tmp_pat
         assert b.add(photos, cluster=dask.address, progress=kill_one) == local.add(photos)
         assert everything(a) == everything(b) == everything(local)
         assert a.entries() == b.entries() == local.entries()
+        assert b.upgrade(preset="paper", cluster=dask.address) == local.upgrade(preset="paper")
+        assert everything(b) == everything(local)
+
+
+def test_losing_the_scheduler_gives_a_message_and_keeps_what_was_done(dask, tmp_path):
+    for number in range(600):
+        save(painting(number % 5, (160 + number, 120)), tmp_path / f"photos/{number}.jpg")
+    dask.add_workers(1)
+    command = [*COMO, "index", tmp_path / "photos", "--cluster", dask.address]
+    with Index() as index, subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as writer:
+        while not len(index):
+            assert writer.poll() is None
+            time.sleep(0.05)
+        dask.kill(dask.scheduler)
+        said = writer.stderr.read()
+        assert (writer.wait(), "Traceback" in said) == (1, False), said
+        assert "Lost the scheduler" in said
+        assert 0 < len(index) < 600
 
 
 def test_an_unreachable_scheduler_is_named(index, monkeypatch):

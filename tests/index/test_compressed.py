@@ -1,13 +1,14 @@
 import pytest
 
 from comosearch import Index
-from comosearch.index import duplicates, limits
+from comosearch.index import limits
+from comosearch.index.retrieval import pairs
 from tests.support import painting, save
 
 
 @pytest.fixture(autouse=True)
 def _small_limits(monkeypatch):
-    for name, value in {"EXACT_PICTURES": 20, "POOL": 4, "SHORTLIST": 4}.items():
+    for name, value in {"EXACT_FRAMES": 20, "POOL": 4, "PATIENCE": 4}.items():
         monkeypatch.setattr(limits, name, value)
 
 
@@ -28,6 +29,11 @@ def test_the_index_moves_to_compressed_keys_and_back_by_itself(tmp_path, preset)
         index.add(tmp_path / "photos/2")
         assert sum(map(finds, range(41))) >= 39
         assert finds(40)
+        pages = [hit for at in range(0, 41, 3) for hit in index.search(paths[0], 3, offset=at)]
+        assert pages == index.search(paths[0], 99)
+        assert [hit.path for hit in index.search(paths[0], within=tmp_path / "photos/2")] == paths[
+            40:
+        ]
         index.remove(paths[3])
         assert {hit.path for hit in index.search(paths[3], 99)} == set(paths) - {paths[3]}
         index.remove(tmp_path / "photos/1")
@@ -35,7 +41,7 @@ def test_the_index_moves_to_compressed_keys_and_back_by_itself(tmp_path, preset)
 
 
 def test_duplicates_are_found_through_the_graph_too(index, photos, monkeypatch):
-    monkeypatch.setattr(duplicates, "_MOST_FOR_A_SCAN", 2)
+    monkeypatch.setattr(pairs, "_MOST_FOR_A_SCAN", 2)
     index.add(copy := save(painting(2).reduce(2), photos / "small.jpg"))
     [group] = index.duplicates()
     assert [entry.path for entry in group] == [str(photos / "2.png"), str(copy)]

@@ -1,14 +1,10 @@
 import os
 import shutil
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pytest
-from hypothesis import settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
-from comosearch import ComoError, Index, Model
+from comosearch import ComoError
 from comosearch.index import Label
 from tests.support import painting, save
 
@@ -21,14 +17,6 @@ def changes(report):
     return {name: value for name, value in vars(report).items() if value}
 
 
-@pytest.fixture
-def described(monkeypatch):
-    """Gains an item whenever a picture is described."""
-    calls, describe = [], Model.describe
-    monkeypatch.setattr(Model, "describe", lambda *given: calls.append(1) or describe(*given))
-    return calls
-
-
 def test_only_what_changed_is_handled(index, photos, described):
     assert changes(index.add(photos)) == {"unchanged": 6}
     save(painting(10), photos / "new.png")
@@ -39,7 +27,7 @@ def test_only_what_changed_is_handled(index, photos, described):
     shutil.copy(photos / "sub/4.png", photos / "copy.png")
     report = index.add()
     assert changes(report) == {"added": 2, "updated": 1, "moved": 1, "removed": 1, "unchanged": 3}
-    assert len(described) == 2
+    assert described["Thumbnail"] == 2
     assert index.search(painting(11), 1)[0].path == str(photos / "0.png")
 
 
@@ -143,7 +131,7 @@ def test_a_renamed_library_is_recognised(index, photos, tmp_path, described):
     photos.rename(tmp_path / "renamed")
     assert changes(index.add(tmp_path / "renamed")) == {"moved": 6}
     assert changes(index.add()) == {"unchanged": 6}
-    assert (index.info().folders, described) == ([str(tmp_path / "renamed")], [])
+    assert (index.info().folders, described) == ([str(tmp_path / "renamed")], {})
 
 
 def test_a_library_on_a_new_drive_is_re_pointed(index, photos, tmp_path, described):
@@ -153,7 +141,7 @@ def test_a_library_on_a_new_drive_is_re_pointed(index, photos, tmp_path, describ
         index.relocate(photos, tmp_path)
     assert index.relocate(photos, new) == 6
     assert changes(index.add()) == {"unchanged": 6}
-    assert (index.entries()[0].path, described) == (str(new / "0.png"), [])
+    assert (index.entries()[0].path, described) == (str(new / "0.png"), {})
 
 
 def test_what_is_removed_stays_on_disk_and_out_until_named_again(index, photos):
@@ -185,67 +173,3 @@ def test_a_mistyped_path_changes_nothing(index, photos):
     with pytest.raises(ComoError, match="no such file or folder"):
         index.add([photos, photos / "typo"])
     assert index.info().folders == [str(photos)]
-
-
-PLACES = st.sampled_from(["a.png", "b.png", "x/a.png", "x/c.png", "x/y/d.png"])
-
-
-class Library(RuleBasedStateMachine):
-    """After any history, an index answers as one made afresh does."""
-
-    @initialize(preset=st.sampled_from(["default", "paper"]))
-    def start(self, preset):
-        self.scratch = TemporaryDirectory()
-        self.photos = Path(self.scratch.name, "photos").resolve()
-        save(painting(99, (120, 90)), self.photos / "always.png")
-        self.index = Index(Path(self.scratch.name, "index"), preset=preset)
-
-    @rule(place=PLACES, seed=st.integers(0, 4))
-    def write(self, place, seed):
-        save(painting(seed, (120, 90)), self.photos / place)
-
-    @rule(place=PLACES)
-    def spoil(self, place):
-        if (self.photos / place).exists():
-            (self.photos / place).write_bytes(b"spoilt")
-
-    @rule(place=PLACES)
-    def delete(self, place):
-        (self.photos / place).unlink(missing_ok=True)
-
-    @rule(origin=PLACES, place=PLACES)
-    def move(self, origin, place):
-        if (self.photos / origin).exists():
-            (self.photos / place).parent.mkdir(parents=True, exist_ok=True)
-            (self.photos / origin).replace(self.photos / place)
-
-    @rule(place=PLACES | st.just("x"))
-    def remove(self, place):
-        self.index.remove(self.photos / place)
-
-    @rule()
-    def reopen(self):
-        self.index.close()
-        self.index = Index(self.index.folder)
-
-    @rule(seed=st.integers(0, 4))
-    def refresh_and_compare(self, seed):
-        def answers(index):
-            skipped, hits = index.add(self.photos).skipped, index.search(painting(seed), 50)
-            groups = [[entry.path for entry in group] for group in index.duplicates()]
-            return skipped, [(hit.path, hit.score, hit.outline) for hit in hits], groups, len(index)
-
-        with TemporaryDirectory() as folder, Index(folder, preset=self.index.preset) as fresh:
-            expected = answers(fresh)
-        assert answers(self.index) == expected
-        assert len({hit[0] for hit in expected[1]}) == len(expected[1]) == expected[3]
-
-    def teardown(self):
-        if hasattr(self, "index"):
-            self.refresh_and_compare(0)
-            self.index.close()
-            self.scratch.cleanup()
-
-
-TestLibrary = Library.TestCase
-TestLibrary.settings = settings(max_examples=20, stateful_step_count=25)

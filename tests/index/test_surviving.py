@@ -1,5 +1,4 @@
 import os
-import resource
 import shutil
 import signal
 import sqlite3
@@ -7,23 +6,22 @@ import subprocess
 import sys
 import threading
 import time
-import zipfile
 from contextlib import closing
 
 import numpy as np
 import pytest
 
 from comosearch import ComoError, Index, Model
-from comosearch.index import store
-from tests.support import COMO, ROOT, como, como_json, painting, save
+from comosearch.index.store import cache_files, database
+from tests.support import COMO, ROOT, como, files_of_at_most, needs_posix, painting, save
 
 # Indexes once it is told to, with frequent commits, and prints each count that it reports.
 WRITER = """
 import sys
 import numpy as np
 from comosearch import Index, Model
-from comosearch.index import indexing
-indexing._SECONDS_BETWEEN_COMMITS = 0.005
+from comosearch.index.ingest import commits
+commits._SECONDS_BETWEEN_COMMITS = 0.005
 Model.shipped("paper").describe(np.zeros((99, 99, 3), "u1"))
 print("ready", flush=True)
 with Index(sys.argv[1], preset="paper") as index:
@@ -85,11 +83,10 @@ def test_ctrl_c_stops_without_a_traceback_while_others_search(tmp_path, many, in
         assert 0 < held == len(index.search(painting(0), 500)) < 400
 
 
+@needs_posix
 def test_a_full_disk_gives_a_clear_error_and_an_intact_index(index, many):
-    def limit_file_sizes():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1_500_000, 1_500_000))
-
-    failed = como("index", many, "--index", index.folder, status=1, preexec_fn=limit_file_sizes)
+    limit = files_of_at_most(1_500_000)
+    failed = como("index", many, "--index", index.folder, status=1, preexec_fn=limit)
     assert "disk may be full" in failed.stderr
     held = len(index)
     assert 6 <= held == len(index.search(painting(0), 500)) < 406
@@ -97,7 +94,7 @@ def test_a_full_disk_gives_a_clear_error_and_an_intact_index(index, many):
 
 
 def test_a_second_writer_is_told_why_not(index, photos, monkeypatch):
-    monkeypatch.setattr(store, "_WRITER_PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(database, "_WRITER_PATIENCE_SECONDS", 0.1)
     save(painting(9), photos / "new.png")
     refusals = []
 
@@ -185,7 +182,7 @@ def test_searching_after_the_newest_pictures_are_removed_rewrites_nothing(photos
 
 def newer_format(database):
     with closing(sqlite3.connect(database)) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
 
 
 @pytest.mark.parametrize(
@@ -229,6 +226,11 @@ def test_only_the_owner_can_read_the_index(index):
     assert [file for file in files if file.stat().st_mode & 0o077] == []
 
 
+def unlink_and_refresh(index, path):
+    path.unlink()
+    index.add()
+
+
 def test_a_removed_name_is_wiped_from_the_files(index, photos):
     index.add(save(painting(9), photos / "very-private.png"))
     (photos / "very-private.png").unlink()
@@ -237,17 +239,64 @@ def test_a_removed_name_is_wiped_from_the_files(index, photos):
     assert not any(b"very-private" in content for content in contents(index.folder).values())
 
 
-@pytest.mark.parametrize("preset", ["default", "paper"])
-def test_an_index_written_in_format_1_opens_whole(tmp_path, preset):
-    """It holds paintings 0 to 2, tagged, under a small model. Never write it again."""
-    with zipfile.ZipFile(ROOT / "tests/data/format-1.zip") as archive:
-        archive.extractall(tmp_path)
-    [facts] = como_json("info", "--index", tmp_path / preset)
-    assert (facts["images"], facts["preset"], facts["tagged"]) == (3, preset, 3)
-    with Index(tmp_path / preset) as index:
-        for number in range(3):
-            best = index.search(tmp_path / f"photos/{number}.png", 1)[0]
-            assert (best.path, best.score > 0.98) == (f"/photos/{number}.png", True)
-        assert index.keywords() == {"shapes": 3}
-        index.relocate("/photos", tmp_path / "photos")
-        assert index.add().unchanged == 3
+@pytest.mark.parametrize(
+    "drop", [lambda index, path: index.remove(path.parent), unlink_and_refresh]
+)
+def test_what_is_removed_is_wiped_while_a_server_has_the_index_open(index, tmp_path, drop):
+    def traces():
+        stored = b"".join(contents(index.folder).values())
+        return b"very-private" in stored, any(record[8:72] in stored for record in records)
+
+    path = save(painting(9), tmp_path / "very-private/very-private.png")
+    save(painting(8), tmp_path / "very-private/other.png")
+    records = [record for record in index.model.describe(path).values() if len(record) > 100]
+    como("index", path.parent, "--index", index.folder)
+    assert index.search(path, 1)[0].score == 1
+    with Index(index.folder) as writer:
+        drop(writer, path)
+    assert traces() == (drop is unlink_and_refresh, False)  # A refresh keeps the folder's name.
+
+
+def test_a_reader_that_may_not_write_follows_the_owner(index, photos, monkeypatch):
+    folder = index.folder
+    index.close()
+    with monkeypatch.context() as read_only:
+        read_only.setattr(os, "access", lambda *_: False)
+        reader = Index(folder)
+        assert len(reader.search(painting(0), 99)) == 6
+    for count in (7, 8):
+        como("index", save(painting(count), photos / f"{count}.png"), "--index", folder)
+        with monkeypatch.context() as read_only:
+            read_only.setattr(os, "access", lambda *_: False)
+            assert reader.search(painting(count), 1)[0].score == 1
+            assert len(reader) == count
+    reader.close()
+
+
+@needs_posix
+def test_a_closed_index_can_be_searched_on_a_full_disk(index, photos):
+    index.search(painting(0))  # Compiled code is cached while there is room.
+    index.close()
+    found = como(
+        "search", photos / "0.png", "--index", index.folder, preexec_fn=files_of_at_most(0)
+    )
+    assert "1.000" in found.stdout
+
+
+@needs_posix
+def test_an_index_that_is_rebuilt_under_a_reader_is_noticed(index, photos):
+    assert len(index.search(painting(0), 99)) == 6
+    shutil.rmtree(index.folder)
+    como("index", photos / "sub", "--index", index.folder)
+    assert len(index.search(painting(0), 99)) == 2
+
+
+def test_a_large_cache_is_mapped_and_checked_again_after_any_write(index, monkeypatch):
+    monkeypatch.setattr(cache_files, "_ALWAYS_CHECKED", 0)
+    [file], expected = index.folder.glob("*.faiss"), ranking(index, painting(0))
+    whole = file.read_bytes()
+    for _ in range(2):
+        with Index(index.folder) as reopened:
+            assert ranking(reopened, painting(0)) == expected
+        assert file.read_bytes() == whole
+        file.write_bytes(whole.replace(b"\x55", b"\xaa"))

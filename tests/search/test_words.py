@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from comosearch import ComoError, Index, Model, Parameters, train
 from comosearch.bovw.codebook import Codebook
 from comosearch.bovw.weighting import WEIGHTINGS, Weighting, inverse_document_frequency
+from comosearch.model import training
+from comosearch.model.gallery import Gallery, Probe
 from tests.support import como, como_json, painting, save
 
 
@@ -35,7 +37,7 @@ def test_the_largest_codes_do_not_overflow():
 
 @pytest.mark.parametrize("name", WEIGHTINGS)
 def test_weightings_follow_their_definition(name):
-    words = np.sort(np.random.default_rng(0).zipf(1.5, (6, 40)) % 30).astype(np.uint16)
+    words = np.sort(np.random.default_rng(0).zipf(2.5, (6, 600)) % 30).astype(np.uint16)
     counts = np.array([np.bincount(row, minlength=30) for row in words], float)
     expected = np.where(counts > 0, 1 + np.log10(counts.clip(1)), 0) if name[0] == "l" else counts
     if name[1] == "t":
@@ -46,7 +48,12 @@ def test_weightings_follow_their_definition(name):
     np.testing.assert_allclose(weighting.histograms(words), expected, rtol=1e-5)
     squares = np.square(expected).sum(axis=1)
     dice = 2 * expected @ expected[0] / (squares + squares[0])
-    np.testing.assert_allclose(weighting.similarities(words[0], words), dice, rtol=1e-5)
+    settings = training.recipe("paper", 30, name) | {"parameters": Parameters.published().to_dict()}
+    idf = inverse_document_frequency(list(words), 30)
+    model = Model(settings, {"words/codebook": np.zeros((30, 144), np.uint8), "words/idf": idf})
+    features = [{"words": row.tobytes()} for row in words]
+    found = Gallery.of(model, features).similarities(Probe(model, features[0]))
+    np.testing.assert_allclose(found, dice, atol=1e-5)
 
 
 def test_too_few_images_is_told_how_many_are_needed(photos, tmp_path):

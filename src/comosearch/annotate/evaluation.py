@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from comosearch.annotate.annotator import Annotator
-from comosearch.annotate.examples import Examples, find_examples, keyword_key
+from comosearch.annotate.examples import Examples, find_examples
 from comosearch.annotate.samples import Samples, each_example, require_samples, samples_of
 from comosearch.common.errors import InputError
 from comosearch.common.files import PathLike
+from comosearch.common.skipping import Problem
+from comosearch.common.text import folded
 from comosearch.common.work import Progress, no_progress
-from comosearch.index.results import Problem
 
 
 @dataclass(frozen=True)
@@ -99,10 +100,10 @@ def evaluate(
 
 def in_terms_of(keywords: list[str], examples: Examples) -> Examples:
     """The same examples, numbered by a model's keywords."""
-    places = {keyword_key(keyword): place for place, keyword in enumerate(keywords)}
+    places = {folded(keyword): place for place, keyword in enumerate(keywords)}
 
     def place_of(number: int) -> int:
-        if (key := keyword_key(examples.keywords[number])) not in places:
+        if (key := folded(examples.keywords[number])) not in places:
             raise InputError(
                 f"The model has not learned the keyword '{examples.keywords[number]}'."
             )

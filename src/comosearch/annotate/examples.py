@@ -13,6 +13,7 @@ from PIL import ImageOps
 from comosearch.common.arrays import fitted
 from comosearch.common.errors import InputError
 from comosearch.common.files import PathLike
+from comosearch.common.text import folded
 from comosearch.images import find_images, load_picture
 from comosearch.images.formats import open_image
 from comosearch.images.reading import explained, open_file
@@ -54,11 +55,6 @@ class Examples:
         return rgb, np.array([self.numbers.get(value, -1) + 1 for value in present])[places]
 
 
-def keyword_key(keyword: str) -> str:
-    """What two spellings of one keyword share."""
-    return unicodedata.normalize("NFC", keyword.casefold())
-
-
 def find_examples(folder: PathLike, masks: PathLike | None = None) -> Examples:
     """List a folder of keyword folders, or one that holds `images` and `labels`."""
     root = Path(os.path.abspath(os.path.expanduser(folder)))
@@ -73,8 +69,8 @@ def find_examples(folder: PathLike, masks: PathLike | None = None) -> Examples:
     keywords: dict[str, str] = {}
 
     def place_of(keyword: str) -> int:
-        keywords.setdefault(keyword_key(keyword), unicodedata.normalize("NFC", keyword))
-        return list(keywords).index(keyword_key(keyword))
+        keywords.setdefault(folded(keyword), unicodedata.normalize("NFC", keyword))
+        return list(keywords).index(folded(keyword))
 
     if {"images", "labels"} <= lowered.keys():
         if masks is not None:
@@ -107,12 +103,12 @@ class MapFolder:
         self._folder = folder
         self._by_stem = defaultdict(list)
         for path in find_images(folder):
-            self._by_stem[keyword_key(Path(path).stem)].append(path)
+            self._by_stem[folded(Path(path).stem)].append(path)
 
     def of(self, picture: str) -> str:
         """The path of a picture's map."""
         path = Path(picture)
-        found = self._by_stem[keyword_key(path.stem)] or self._by_stem[keyword_key(path.name)]
+        found = self._by_stem[folded(path.stem)] or self._by_stem[folded(path.name)]
         if len(found) > 1:
             found = [
                 other for other in found if Path(other).parent.name == path.parent.name

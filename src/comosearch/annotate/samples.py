@@ -10,13 +10,13 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from comosearch.annotate.examples import Example, Examples
+from comosearch.annotate.examples import Examples
 from comosearch.annotate.features import Measurements, measure
 from comosearch.annotate.regions import Regions
 from comosearch.annotate.segmenter import Segmenter
-from comosearch.common.errors import ImageError, InputError
-from comosearch.common.work import Progress, map_threads, tracked
-from comosearch.index.results import Problem
+from comosearch.common.errors import InputError
+from comosearch.common.skipping import Problem, map_readable
+from comosearch.common.work import Progress
 
 Result = TypeVar("Result")
 
@@ -65,20 +65,11 @@ def each_example(
 ) -> Iterator[Result]:
     """Give `work` each example's number, picture and map, on every core."""
 
-    def attempt(numbered: tuple[int, Example]) -> Result | Problem:
-        number, example = numbered
-        try:
-            rgb, given = examples.load(example, side)
-        except ImageError as error:
-            return Problem(example.path, error.reason)
-        return work(number, rgb, given)
+    def loaded(number: int) -> Result:
+        return work(number, *examples.load(examples.items[number], side))
 
-    results = map_threads(attempt, enumerate(examples.items))
-    for result in tracked(results, "Measuring", len(examples.items), progress):
-        if isinstance(result, Problem):
-            skipped.append(result)
-        else:
-            yield result
+    paths = [example.path for example in examples.items]
+    return (result for _, result in map_readable(loaded, paths, skipped, "Measuring", progress))
 
 
 def collect_samples(

@@ -25,9 +25,9 @@ from comosearch.annotate.selection import (
 from comosearch.common.arrays import fitted
 from comosearch.common.errors import ImageError, InputError
 from comosearch.common.files import PathLike
+from comosearch.common.skipping import Problem
 from comosearch.common.work import Progress, map_threads, no_progress
 from comosearch.images import load_picture
-from comosearch.index.results import Problem
 
 _SIDES = (32, 320)
 _APPEARANCE = ("palette", "patterns", "gradients", "energies")

@@ -1,4 +1,4 @@
-"""`como index`, `remove`, `relocate` and `info`."""
+"""`como index`, `upgrade`, `remove`, `relocate` and `info`."""
 
 import os
 from dataclasses import asdict
@@ -6,7 +6,15 @@ from typing import Annotated
 
 import typer
 
-from comosearch.cli.options import AsJson, Exclude, IndexFolder, ModelFile, Preset, paths_argument
+from comosearch.cli.options import (
+    AsJson,
+    Cluster,
+    Exclude,
+    IndexFolder,
+    ModelFile,
+    Preset,
+    paths_argument,
+)
 from comosearch.cli.output import emit, progress_bar, say, say_skipped, show
 from comosearch.common.errors import InputError
 from comosearch.common.text import counted, file_size
@@ -26,9 +34,7 @@ def index(
     ] = None,
     model: ModelFile = None,
     exclude: Exclude = None,
-    cluster: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Describe on this Dask scheduler.")
-    ] = None,
+    cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> None:
     """Add pictures to the index, or bring it up to date. Your files are only ever read."""
@@ -56,6 +62,38 @@ def index(
         counts["skipped"] = len(report.skipped)
         done = ", ".join(f"{n:,} {name}" for name, n in counts.items() if n) or "No pictures found"
         show(f"{done}. The index holds {counted(total, 'image')}.")
+
+
+@app.command()
+def upgrade(
+    folder: IndexFolder = None,
+    preset: Annotated[Preset | None, typer.Option(help="Change to this preset.")] = None,
+    model: ModelFile = None,
+    cluster: Cluster = None,
+    as_json: AsJson = False,
+) -> None:
+    """Move the index to the newest shipped model, or to another. It can be searched meanwhile."""
+    from comosearch.index import Index
+
+    with Index(folder, create=False) as library, progress_bar() as progress:
+        report = library.upgrade(
+            preset=preset and preset.value, model=model, cluster=cluster, progress=progress
+        )
+    say_skipped(report.skipped)
+    if report.saved_model:
+        say(f"The model that the index had is kept as {report.saved_model}.")
+    if report.waiting:
+        say(
+            f"Out of reach: {counted(report.waiting, 'image')}. They can still be found, "
+            "and `como index` upgrades them when they are back."
+        )
+    if as_json:
+        emit(asdict(report))
+    else:
+        held = (
+            f"The index holds {counted(report.images, 'image')}, with the {report.preset} preset."
+        )
+        show(f"{report.upgraded:,} upgraded. {held}")
 
 
 @app.command()
@@ -109,3 +147,5 @@ def info(folder: IndexFolder = None, as_json: AsJson = False) -> None:
     show(f"Search   {'exact' if facts.exact else 'compressed'}")
     for number, path in enumerate(facts.folders):
         show(f"{'' if number else 'Folders':9}{path}")
+    if facts.upgrade:
+        show(f"Upgrade  `como upgrade` would help: {facts.upgrade}")

@@ -7,7 +7,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from comosearch.cli.options import AsJson, Force, HtmlFile, IndexFolder, paths_argument
+from comosearch.cli.filters import checked_filter
+from comosearch.cli.options import (
+    AsJson,
+    Force,
+    HtmlFile,
+    IndexFolder,
+    IndexFolders,
+    Since,
+    Until,
+    Within,
+    paths_argument,
+)
 from comosearch.cli.output import emit, progress_bar, say, show, table
 from comosearch.cli.streams import reader_has_left
 from comosearch.common.errors import ImageError, InputError
@@ -39,13 +50,16 @@ def search(
     min_score: Annotated[
         float, typer.Option(min=0, max=1, help="Drop weaker hits. 0.5 keeps the convincing ones.")
     ] = 0,
+    within: Within = None,
+    since: Since = None,
+    until: Until = None,
     html: HtmlFile = None,
     force: Force = False,
-    folder: IndexFolder = None,
+    folders: IndexFolders = None,
     as_json: AsJson = False,
 ) -> None:
     """Find the pictures that look like another, or that a crop was cut from."""
-    from comosearch.index import Index
+    from comosearch.index import Indexes
 
     if not images and (keyword is None or region is not None):
         raise typer.BadParameter("Name a picture to search by, or give --keyword alone.")
@@ -54,12 +68,16 @@ def search(
     results: list[tuple[str | None, list[Hit]]] = []
     paths = [os.path.abspath(os.path.expanduser(path)) for path in images or ()]
     queries: list[str | None] = [*paths] or [None]
-    with Index(folder, create=False) as index:
+    with Indexes(folders or ()) as index:
+        where = checked_filter(index, within, since, until)
+        undated = {"undated": index.undated(keyword=keyword, **where)} if since or until else {}
 
         def answer(query: str | None) -> "list[Hit] | ImageError":
             count = k or (10 if query else max(len(index), 1))
             try:
-                return index.search(query, count, region=box, keyword=keyword, min_score=min_score)
+                return index.search(
+                    query, count, region=box, keyword=keyword, min_score=min_score, **where
+                )
             except ImageError as error:
                 return error
 
@@ -69,7 +87,7 @@ def search(
                 continue
             results.append((query, hits))
             if as_json:
-                emit({"query": query or keyword, "hits": [hit.to_dict() for hit in hits]})
+                emit({"query": query or keyword, "hits": [hit.to_dict() for hit in hits]} | undated)
             else:
                 _show_hits(query or f"Keyword: {keyword}", hits)
             if reader_has_left() and not html:
@@ -114,6 +132,9 @@ def duplicates(
     similar: Annotated[
         bool, typer.Option("--similar", help="Also group separate shots of one thing.")
     ] = False,
+    within: Within = None,
+    since: Since = None,
+    until: Until = None,
     html: HtmlFile = None,
     force: Force = False,
     folder: IndexFolder = None,
@@ -123,9 +144,11 @@ def duplicates(
     from comosearch.index import Index
 
     check_outputs([(html, Output.PAGE)], force=force)
-    with Index(folder, create=False) as index, progress_bar() as progress:
-        groups = index.duplicates(similar=similar, progress=progress)
-        if index.preset != "default":
+    with Index(folder, create=False) as index:
+        where = checked_filter(index, within, since, until)
+        with progress_bar() as progress:
+            groups = index.duplicates(similar=similar, progress=progress, **where)
+        if not index.model.verifies:
             say("This index has no keypoints, so crops, captions and other shots are not found.")
     for number, group in enumerate(groups, 1):
         if as_json:

@@ -108,7 +108,7 @@ def train(
         )
     model.save(out)
     images = model.settings["images"]
-    words = next(own["words"] for own in model.settings["channels"].values() if "words" in own)
+    words = next(own["words"] for own in model.settings["extractors"].values() if "words" in own)
     if as_json:
         emit({"images": images, "words": words, "path": str(out.resolve())})
     else:

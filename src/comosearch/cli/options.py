@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from comosearch.common.errors import InputError
 from comosearch.common.files import expanded
 
 
@@ -36,6 +37,17 @@ def _matches(path: Path | str) -> list[str]:
     return sorted(glob.glob(pattern, recursive=True)) if {"*", "?"} & set(pattern) else []
 
 
+def _as_date(text: str | None) -> str | None:
+    if text is None:
+        return None
+    from comosearch.index.filters import parse_date
+
+    try:
+        return parse_date(text)
+    except InputError as error:
+        raise typer.BadParameter(str(error)) from error
+
+
 class Preset(StrEnum):
     default = "default"
     paper = "paper"
@@ -56,6 +68,28 @@ IndexFolder = Annotated[
         metavar="DIR",
         help="The index's folder. Unless given, it is in your user data folder.",
     ),
+]
+IndexFolders = Annotated[
+    list[Path] | None,
+    typer.Option("--index", metavar="DIR", help="The index's folder. Repeat it to search several."),
+]
+Within = Annotated[
+    list[Path] | None, typer.Option("--in", metavar="FOLDER", help="Only files in this folder.")
+]
+Since = Annotated[
+    str | None,
+    typer.Option(
+        metavar="DATE",
+        help="Only pictures taken from 2019, 2019-07 or 2019-07-14 on.",
+        callback=_as_date,
+    ),
+]
+Until = Annotated[
+    str | None,
+    typer.Option(metavar="DATE", help="Only pictures taken by the end of it.", callback=_as_date),
+]
+Cluster = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Describe on this Dask scheduler.")
 ]
 ParametersFile = Annotated[
     Path | None,

@@ -2,6 +2,7 @@
 
 import html
 import re
+import unicodedata
 
 # Control characters, bidirectional overrides, and the stand-ins for bytes that are not UTF-8.
 _UNSHOWABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -15,6 +16,16 @@ def printable(text: object) -> str:
 def html_text(text: object) -> str:
     """`printable`, and safe inside a page or one of its attributes."""
     return html.escape(printable(text))
+
+
+def encodable(text: str) -> str:
+    """Spell out the stand-ins for bytes that are not UTF-8."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def folded(text: str) -> str:
+    """One spelling of a keyword or a name for every letter case and way of composing accents."""
+    return unicodedata.normalize("NFKC", encodable(text).strip().casefold())
 
 
 def counted(number: int, noun: str) -> str:

@@ -92,8 +92,8 @@ def compare(
     made = Configurations(result.dataset, needed, depth, seed, progress)
     if train:
         made.adopt(model)
-    recipe = preset_settings("default")["channels"]
-    is_default = model.preset == "default" and model.settings["channels"] == recipe
+    recipe = preset_settings("default")["extractors"]
+    is_default = model.settings["extractors"] == recipe
     default = model if train and is_default else None
     bench = _Bench(result, made, own, depth, seed, progress)
     tables = {
@@ -126,7 +126,7 @@ class _Bench:
         self._whose = "the published" if self._parameters == self._published else "this model's"
         self._outcomes: dict[str, Outcome] = {}
         # Other presets are ranked again, in memory, so that all their rows are ranked alike.
-        if result.model.preset == "default":
+        if result.model.verifies:
             self._outcomes[result.model.digest] = Outcome.of(result, seed)
         self._can_learn = made.can_learn(PAPER_WORDS["words"])
 
@@ -204,7 +204,7 @@ class _Bench:
 
     def _outcome(self, model: Model) -> Outcome:
         if model.digest not in self._outcomes:
-            if model.preset == "default":  # It has features of its own, which only an index holds.
+            if model.verifies:  # It has features of its own, which only an index holds.
                 result = evaluate(self._dataset, model, depth=self._depth, progress=self._progress)
             else:
                 result = self._made.evaluate(model)

@@ -14,14 +14,13 @@ from comosearch.eval.datasets import Dataset
 from comosearch.eval.evaluation import Evaluation
 from comosearch.eval.features import measure_images
 from comosearch.eval.ranking import rank
-from comosearch.model import Model
-from comosearch.model.extractors import View
+from comosearch.model import Model, training
+from comosearch.model.extractors import WorkingImage
 from comosearch.model.extractors.global_como import GlobalCoMo
 from comosearch.model.extractors.words import Words
 from comosearch.model.presets import preset_settings
-from comosearch.model.training import MOST_IMAGES
 
-PAPER_WORDS: dict[str, Any] = preset_settings("paper")["channels"]["words"]
+PAPER_WORDS: dict[str, Any] = preset_settings("paper")["extractors"]["words"]
 
 _KEYS_AT_ONCE = 512
 
@@ -39,10 +38,10 @@ class Configurations:
     ) -> None:
         whole = GlobalCoMo({}, {})
 
-        def described(_: int, rgb: np.ndarray) -> list[tuple[np.ndarray, bytes]]:
-            views = (View(rgb, one) for one in parameters)
+        def described(_: int, rgb: np.ndarray) -> list[tuple[bytes, bytes]]:
+            images = (WorkingImage(rgb, one) for one in parameters)
             # Patch codes are mostly zeros, and the full UKBench's would otherwise take 880 MB.
-            return [(whole.describe(v), zlib.compress(v.patch_codes.tobytes(), 1)) for v in views]
+            return [(whole.describe(i), zlib.compress(i.patch_codes.tobytes(), 1)) for i in images]
 
         found, skipped = measure_images(dataset.images, described, "Describing", progress)
         if skipped:
@@ -50,8 +49,8 @@ class Configurations:
         self._dataset, self._parameters = dataset, list(parameters)
         self._depth, self._seed, self._progress = depth, seed, progress
         self._codes = list(zip(*found.values(), strict=True))
-        self._learned: dict[tuple[int, int], dict[str, np.ndarray]] = {}
-        self._words: dict[tuple[int, bytes], np.ndarray] = {}
+        self._learned: dict[tuple[int, int], Model] = {}
+        self._words: dict[tuple[int, bytes], list[bytes]] = {}
 
     def can_learn(self, words: int) -> bool:
         """Whether the set is large enough for a codebook of this size."""
@@ -61,46 +60,46 @@ class Configurations:
         """One descriptor for each picture."""
         return Model(preset_settings("global") | {"parameters": parameters.to_dict()}, {})
 
-    def words_model(self, parameters: Parameters, **changes: Any) -> Model:
+    def words_model(
+        self, parameters: Parameters, words: int | None = None, weighting: str | None = None
+    ) -> Model:
         """The model that `train` would learn on this set for the paper preset."""
-        which, own = self._parameters.index(parameters), PAPER_WORDS | changes
-        count = len(self._dataset.images)
-        chosen = np.sort(np.random.default_rng(self._seed).permutation(count)[:MOST_IMAGES])
-        if (key := (which, own["words"])) not in self._learned:
-            self._progress(f"Learning {own['words']} words", 0, 1)
-            samples = [self._patch_codes(which, image) for image in chosen]
-            self._learned[key] = Words.learn(samples, own, self._seed)
-        facts = {"parameters": parameters.to_dict(), "images": len(chosen), "seed": self._seed}
-        settings = preset_settings("paper") | {"channels": {"words": own}} | facts
-        return Model(settings, {f"words/{k}": array for k, array in self._learned[key].items()})
+        settings = training.recipe("paper", words, weighting) | {"parameters": parameters.to_dict()}
+        key = (self._parameters.index(parameters), settings["extractors"]["words"]["words"])
+        if key not in self._learned:
+            chosen = training.choose_images(len(self._dataset.images), settings, self._seed)
+            samples = [{"words": self._patch_codes(key[0], image)} for image in chosen]
+            self._learned[key] = training.learn(settings, samples, self._seed, self._progress)
+        learned = self._learned[key]
+        return Model(learned.settings | settings, learned.arrays)
 
     def adopt(self, model: Model) -> None:
         """Take over the codebook of a model that was learned on this set, if it is of use."""
-        if model.preset == "paper" and model.parameters in self._parameters:
-            words = model.channels["words"]
-            key = (self._parameters.index(model.parameters), words.settings["words"])
-            self._learned[key] = words.arrays
+        if "words" in model.descriptors and model.parameters in self._parameters:
+            size = model.descriptors["words"].settings["words"]
+            self._learned[self._parameters.index(model.parameters), size] = model
 
     def evaluate(self, model: Model) -> Evaluation:
-        """Rank by a model's one channel, global CoMo or CoMo words, and by nothing else."""
-        which, [channel] = self._parameters.index(model.parameters), model.channels.values()
-        if isinstance(channel, Words):
-            records = self._word_lists(which, channel)
+        """Rank by a model's one descriptor, global CoMo or CoMo words, and by nothing else."""
+        which = self._parameters.index(model.parameters)
+        [(name, descriptor)] = model.descriptors.items()
+        if isinstance(descriptor, Words):
+            records = self._word_lists(which, descriptor)
         else:
-            records = np.array([record for record, _ in self._codes[which]])
-        parts = np.split(records, range(_KEYS_AT_ONCE, len(records), _KEYS_AT_ONCE))
-        keys = np.vstack([channel.keys(part) for part in parts])
+            records = [record for record, _ in self._codes[which]]
+        starts = range(0, len(records), _KEYS_AT_ONCE)
+        keys = np.vstack(
+            [model.keys(name, records[at : at + _KEYS_AT_ONCE], compressed=False) for at in starts]
+        )
         return Evaluation(
             self._dataset, model, rank(keys, list(self._dataset.matches), self._depth)
         )
 
-    def _word_lists(self, which: int, channel: Words) -> np.ndarray:
-        if (key := (which, channel.arrays["codebook"].tobytes())) not in self._words:
+    def _word_lists(self, which: int, words: Words) -> list[bytes]:
+        if (key := (which, words.arrays["codebook"].tobytes())) not in self._words:
             images = range(len(self._dataset.images))
-            records = map_threads(lambda i: channel.record(self._patch_codes(which, i)), images)
-            self._words[key] = np.array(
-                list(tracked(records, "Finding words", len(images), self._progress))
-            )
+            records = map_threads(lambda i: words.record(self._patch_codes(which, i)), images)
+            self._words[key] = list(tracked(records, "Finding words", len(images), self._progress))
         return self._words[key]
 
     def _patch_codes(self, which: int, image: int) -> np.ndarray:

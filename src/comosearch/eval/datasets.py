@@ -13,8 +13,8 @@ import numpy as np
 
 from comosearch.common.errors import InputError
 from comosearch.common.files import PathLike, expanded
+from comosearch.common.paths import canonical, is_within
 from comosearch.images import find_images
-from comosearch.images.walking import canonical, is_within
 
 Judgements = Iterable[tuple[str | None, list[str | None]]]
 """Each query with its matches, as paths. None stands for an image that is not there."""

@@ -5,10 +5,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from comosearch.common.errors import ImageError
-from comosearch.common.work import Progress, map_threads, tracked
+from comosearch.common.skipping import Problem, map_readable
+from comosearch.common.work import Progress
 from comosearch.images import load_picture
-from comosearch.index import Problem
 from comosearch.model.presets import preset_settings
 
 Kept = TypeVar("Kept")
@@ -20,18 +19,9 @@ def measure_images(
     """Apply `measure` to each image's position and its pixels, at the size that an index uses."""
     max_side = preset_settings("paper")["max_side"]
 
-    def measured(number: int) -> Kept | Problem:
-        try:
-            rgb = load_picture(paths[number], max_side).rgb
-        except ImageError as error:
-            return Problem(paths[number], error.reason)
-        return measure(number, rgb)
+    def measured(number: int) -> Kept:
+        return measure(number, load_picture(paths[number], max_side).rgb)
 
-    found, skipped = {}, []
-    results = tracked(map_threads(measured, range(len(paths))), task, len(paths), progress)
-    for result, path in zip(results, paths, strict=True):
-        if isinstance(result, Problem):
-            skipped.append(result)
-        else:
-            found[path] = result
-    return found, skipped
+    skipped: list[Problem] = []
+    results = map_readable(measured, paths, skipped, task, progress)
+    return {paths[number]: kept for number, kept in results}, skipped

@@ -29,3 +29,6 @@ __all__, __getattr__ = lazy_names(
         "comosearch.images.walking": "find_images",
     }
 )
+
+READER = 1
+"""Grows when reading gives other facts or frames for a file. Format 1 stored reader 0's."""

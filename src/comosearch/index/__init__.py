@@ -1,6 +1,18 @@
 """A collection on disk: keeping it up to date, searching it, and finding its duplicates."""
 
-from comosearch.index.index import Index
-from comosearch.index.results import Entry, Hit, IndexReport, Info, Label, Problem, TagReport
+from comosearch.common.skipping import Problem
+from comosearch.index.index import Index, Indexes
+from comosearch.index.results import Entry, Hit, IndexReport, Info, Label, TagReport, UpgradeReport
 
-__all__ = ["Entry", "Hit", "Index", "IndexReport", "Info", "Label", "Problem", "TagReport"]
+__all__ = [
+    "Entry",
+    "Hit",
+    "Index",
+    "IndexReport",
+    "Indexes",
+    "Info",
+    "Label",
+    "Problem",
+    "TagReport",
+    "UpgradeReport",
+]

@@ -1,6 +1,8 @@
 """What an index hands back."""
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
+
+from comosearch.common.skipping import Problem as Problem
 
 Point = tuple[float, float]
 
@@ -15,6 +17,18 @@ class Entry:
     height: int
     size: int
     """Of the file, in bytes."""
+    _: KW_ONLY
+    digest: str = ""
+    """Of the file's content, which is what an index knows a picture by."""
+    taken: str | None = None
+    """When, by the camera's clock, in ISO 8601."""
+    camera: str | None = None
+    frame: int = 0
+    """Which page, or which frame of an animation, counted from 0."""
+
+    def to_dict(self) -> dict[str, object]:
+        """The form that the command line and the web API print."""
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +42,18 @@ class Hit(Entry):
     outline: tuple[Point, ...] | None = None
     """If confirmed: the query's corners, clockwise from its top left, in this picture's pixels."""
 
+    @classmethod
+    def of(cls, entry: Entry, score: float, outline: tuple[Point, ...] | None = None) -> "Hit":
+        """A hit is confirmed if it has an `outline`."""
+        return cls(
+            *(entry.id, entry.path, entry.width, entry.height, entry.size),
+            *(score, outline is not None, outline),
+            digest=entry.digest,
+            taken=entry.taken,
+            camera=entry.camera,
+            frame=entry.frame,
+        )
+
     @property
     def box(self) -> tuple[int, int, int, int] | None:
         """The part of this picture that the outline covers, as x, y, width, height."""
@@ -38,8 +64,7 @@ class Hit(Entry):
         return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
 
     def to_dict(self) -> dict[str, object]:
-        """The form that the command line and the web API print."""
-        return {name: getattr(self, name) for name in (*self.__dataclass_fields__, "box")}
+        return Entry.to_dict(self) | {"box": self.box}
 
 
 @dataclass(frozen=True)
@@ -50,14 +75,6 @@ class Label:
     confidence: float
     outlines: list[list[Point]] = field(default_factory=list)
     """Polygons, with x and y from 0 to 1 across the upright picture."""
-
-
-@dataclass(frozen=True)
-class Problem:
-    """A file or folder that could not be used, and why."""
-
-    path: str
-    reason: str
 
 
 @dataclass
@@ -72,6 +89,22 @@ class IndexReport:
     skipped: list[Problem] = field(default_factory=list)
     offline: list[Problem] = field(default_factory=list)
     """Folders that were out of reach, and kept their entries."""
+
+
+@dataclass
+class UpgradeReport:
+    """What one run of `Index.upgrade` did."""
+
+    images: int
+    """How many files the index holds."""
+    preset: str
+    upgraded: int = 0
+    """How many of them gained features or facts in this run."""
+    waiting: int = 0
+    """How many are out of reach. They stay findable, and catch up when they are back."""
+    skipped: list[Problem] = field(default_factory=list)
+    saved_model: str | None = None
+    """Where the model that the index had is kept, if it was not a shipped one."""
 
 
 @dataclass
@@ -99,3 +132,5 @@ class Info:
     folders: list[str]
     skipped: int
     tagged: int
+    upgrade: str | None
+    """What `como upgrade` would gain, if anything."""

@@ -4,14 +4,16 @@ Every match proposes a map of its own, from its keypoints' scales and angles, an
 proposal is refined by least squares. Nothing is random, so a result always repeats.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy import float32, uint16
 
 from comosearch.common.jit import bit_count, fast_kernel
+from comosearch.matching.local_features import MOST_KEYPOINTS, LocalFeatures
 
-_ROOM = 512  # A keypoint's number fits nine bits, beside seven for a distance.
+_ROOM = MOST_KEYPOINTS  # A keypoint's number fits nine bits, beside seven for a distance.
 
 # A match has merit if its distance in bits, less twice its lead over the runner-up, is under this.
 _FARTHEST = 32
@@ -44,24 +46,25 @@ class Fits(NamedTuple):
     """Inliers that fit as closely as a copy's do."""
 
 
-def verify(query: np.ndarray, candidates: np.ndarray) -> Fits:
-    """Fit one record of details to each of an array of them, mirrored if that fits better."""
-    count = query["count"]
-    fits = np.zeros((len(candidates), _FIT))
-    _verify(
-        np.array(query["codes"][:, :count], order="C"),
-        np.array(query["frames"][:count]),
-        np.array(candidates["codes"], order="C"),
-        np.array(candidates["frames"], order="C"),
-        candidates["count"].clip(0, candidates["frames"].shape[1]).astype(np.int64),
-        (
-            np.empty(4 * _ROOM, uint16),
-            np.empty((2, _ROOM), np.int32),
-            np.empty((9, _ROOM), float32),
-        ),
-        np.empty(_FIT),
-        fits,
+def verify(query: LocalFeatures, candidates: Sequence[LocalFeatures]) -> Fits:
+    """Fit a picture's keypoints to each candidate's, mirrored if that fits better."""
+    fits, fit = np.zeros((len(candidates), _FIT)), np.empty(_FIT)
+    scratch = (
+        np.empty(4 * _ROOM, uint16),
+        np.empty((2, _ROOM), np.int32),
+        np.empty((9, _ROOM), float32),
     )
+    if candidates:
+        _verify(
+            np.array(query.codes[:, :_ROOM], order="C"),
+            np.array(query.frames[:_ROOM]),
+            *(np.concatenate([each.codes[half] for each in candidates]) for half in range(2)),
+            np.concatenate([each.frames for each in candidates]),
+            np.cumsum([0, *(len(each.frames) for each in candidates)]),
+            scratch,
+            fit,
+            fits,
+        )
     return Fits(fits[:, :6].reshape(-1, 2, 3), *fits[:, 6:].T)
 
 
@@ -69,19 +72,24 @@ def verify(query: np.ndarray, candidates: np.ndarray) -> Fits:
 def _verify(
     query_codes: np.ndarray,
     query_frames: np.ndarray,
-    codes: np.ndarray,
+    kept: np.ndarray,
+    inverted: np.ndarray,
     frames: np.ndarray,
-    counts: np.ndarray,
+    starts: np.ndarray,
     scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
     fit: np.ndarray,
     fits: np.ndarray,
 ) -> None:
     nearest, claims, matches = scratch
-    for candidate in range(len(counts)):
-        _two_nearest(query_codes[0], query_codes[1], codes[candidate], counts[candidate], nearest)
+    for candidate in range(len(fits)):
+        first = starts[candidate]
+        past = min(starts[candidate + 1], first + _ROOM)
+        _two_nearest(
+            query_codes[0], query_codes[1], kept[first:past], inverted[first:past], nearest
+        )
         for mirrored in range(2):
             ranks = nearest[2 * mirrored * _ROOM :]
-            count = _pair_up(ranks, query_frames, frames[candidate], mirrored, claims, matches)
+            count = _pair_up(ranks, query_frames, frames[first:past], mirrored, claims, matches)
             if count < 3:
                 continue
             _refine(matches, count, _best_proposal(matches, count), fit)
@@ -95,13 +103,17 @@ def _verify(
 
 @fast_kernel
 def _two_nearest(
-    kept: np.ndarray, inverted: np.ndarray, codes: np.ndarray, count: int, nearest: np.ndarray
+    kept: np.ndarray,
+    inverted: np.ndarray,
+    its_kept: np.ndarray,
+    its_inverted: np.ndarray,
+    nearest: np.ndarray,
 ) -> None:
     """Each query keypoint's best and second-best match, then the same for its mirror image."""
     for i in range(4 * _ROOM):
         nearest[i] = 0xFFFF
-    for other in range(count):
-        other_kept, other_inverted = codes[0, other], codes[1, other]
+    for other in range(len(its_kept)):
+        other_kept, other_inverted = its_kept[other], its_inverted[other]
         for i in range(min(len(kept), _ROOM)):
             first_half = uint16(bit_count(kept[i] ^ other_kept) << 9 | other)
             second_half = uint16(min(bit_count(inverted[i] ^ other_inverted), 63) << 9)

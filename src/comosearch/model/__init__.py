@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 from comosearch.common.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from comosearch.model.model import Features as Features
+    from comosearch.model.extractors import Features as Features
     from comosearch.model.model import Model as Model
     from comosearch.model.model import choose_model as choose_model
 
-__all__, __getattr__ = lazy_names({"comosearch.model.model": "Features Model choose_model"})
+__all__, __getattr__ = lazy_names(
+    {"comosearch.model.extractors": "Features", "comosearch.model.model": "Model choose_model"}
+)

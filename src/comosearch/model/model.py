@@ -1,60 +1,92 @@
-"""A model: CoMo parameters, channels with their vocabularies, and how their scores combine."""
+"""A model: CoMo parameters, extractors with their vocabularies, their fusion and calibration."""
 
 import hashlib
-from collections.abc import Sequence
+import json
+import math
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import asdict
 from functools import cache, cached_property
 from io import BytesIO
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from comosearch.common.archive import read_archive, write_archive
-from comosearch.common.errors import InputError, StoreError
+from comosearch.common.errors import InputError
 from comosearch.common.files import PathLike, replacing
 from comosearch.como import Parameters
-from comosearch.matching.details import details_type, fill_keypoints, fill_layout
-from comosearch.model.extractors import View, channel_class
-from comosearch.model.presets import MODELS, preset_settings
+from comosearch.images import Picture, Region, Source, load_picture
+from comosearch.model.calibration import Calibration
+from comosearch.model.extractors import Features, GlobalDescriptor, WorkingImage, extractor_class
+from comosearch.model.extractors.base import Arrays, Settings, arrays_of
+from comosearch.model.format_1 import to_format_2
+from comosearch.model.fusion import STATISTICS, Group, cohort_statistics
+from comosearch.model.gallery import Gallery, Probe
+from comosearch.model.presets import MODELS, digest_of, preset_settings
 
 _KIND = "como search model"
-_FORMAT = 1
-_LEAST_DEVIATION = 0.02
+_FORMAT = 2
+_SIDES = range(64, 4097)
 
-
-class Features(NamedTuple):
-    """All that an index keeps of a picture."""
-
-    signature: bytes
-    """The channels' records, then two float32 for `resemblances`. Every candidate's is compared."""
-    details: bytes
-    """A thumbnail and keypoints. Only the best candidates' are compared."""
+Inputs = dict[str, WorkingImage]
+"""A picture as each extractor wants it, by the extractor's name."""
 
 
 class Model:
-    """Describes pictures, and scores one against others. It never changes once made."""
+    """Describes pictures, and says how they compare. It never changes once made."""
 
-    def __init__(self, settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
-        """`settings` are a preset's, with `parameters`; `arrays` are named `channel/array`."""
-        self.settings, self.arrays = settings, arrays
+    def __init__(self, settings: Settings, arrays: Arrays) -> None:
+        """`settings` are a preset's, with `parameters`; `arrays` are named `extractor/array`."""
+        self.calibration = Calibration(**settings.get("calibration", {}))
+        self.settings: Settings = settings | {"calibration": asdict(self.calibration)}
+        self.arrays = arrays
         self.preset: str = settings["preset"]
         self.max_side: int = settings["max_side"]
         self.parameters = Parameters.from_dict(settings["parameters"])
-        self.channels = {
-            name: channel_class(name)(own, self._arrays_of(name))
-            for name, own in settings["channels"].items()
+        self.extractors = {
+            name: extractor_class(name)(own, arrays_of(name, arrays))
+            for name, own in settings["extractors"].items()
         }
-        self._ends = np.cumsum([channel.size for channel in self.channels.values()])
-        self._weights = np.array([own.get("weight", 1) for own in settings["channels"].values()])
-        self._cohort = arrays.get("cohort")
-        self._projection = arrays.get("keypoint_projection")
-        self.verifies = self._projection is not None
+        self.descriptors = {
+            name: each
+            for name, each in self.extractors.items()
+            if isinstance(each, GlobalDescriptor)
+        }
+        self.groups = self._groups()
+        self.verifies = "local_features" in self.extractors
         """Whether the model keeps keypoints, and checks hits by their geometry."""
-        self.details_type = details_type(settings.get("keypoints", 0))
+        self.batch_size = max(each.batch_size for each in self.extractors.values())
+        self._check()
 
-    def _arrays_of(self, owner: str) -> dict[str, np.ndarray]:
-        prefix = f"{owner}/"
-        return {k.removeprefix(prefix): v for k, v in self.arrays.items() if k.startswith(prefix)}
+    def _groups(self) -> list[Group]:
+        weights: dict[str, dict[str, float]] = {}
+        for name, each in self.descriptors.items():
+            group = weights.setdefault(each.settings.get("group", "appearance"), {})
+            group[name] = each.settings.get("weight", 1)
+        return [
+            Group(name, own, any(f"cohort/{each}" in self.arrays for each in own))
+            for name, own in weights.items()
+        ]
+
+    def _check(self) -> None:
+        if not isinstance(self.preset, str) or not isinstance(self.max_side, int):
+            raise ValueError("preset is a name, and max_side a whole number")
+        if self.max_side not in _SIDES:
+            raise ValueError(f"max_side is from {_SIDES[0]} to {_SIDES[-1]}")
+        if not self.groups or "thumbnail" not in self.extractors:
+            raise ValueError("it needs a global descriptor and a thumbnail")
+        for group in self.groups:
+            if (
+                not all(0 <= weight < math.inf for weight in group.weights.values())
+                or not group.weight
+            ):
+                raise ValueError("weights are numbers above 0")
+            if group.is_normalised:
+                cohorts = {name: self.arrays[f"cohort/{name}"] for name in group.weights}
+                count = max(1, *map(len, cohorts.values()))
+                for name, cohort in cohorts.items():
+                    if (cohort.shape, cohort.dtype) != ((count, self.descriptors[name].size), "u1"):
+                        raise ValueError(f"the cohort does not fit {name}")
 
     @classmethod
     def load(cls, source: PathLike | bytes) -> "Model":
@@ -63,12 +95,15 @@ class Model:
         name = "The model" if isinstance(source, bytes) else source
         if settings.pop("kind", None) != _KIND:
             raise InputError(f"{name} is not a search model. `como train` makes one.")
-        if settings.pop("format") > _FORMAT:
-            raise InputError(f"{name} has a newer format. Upgrade como-search to use it.")
         try:
-            model = cls(settings, arrays)
-        except (KeyError, TypeError) as error:
-            raise InputError(f"{name} is incomplete or damaged ({error}).") from error
+            if (written := settings.pop("format")) > _FORMAT:
+                raise InputError(f"{name} has a newer format. Upgrade como-search to use it.")
+            model = cls(*(to_format_2(settings, arrays) if written == 1 else (settings, arrays)))
+        except InputError:
+            raise
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            fault = f"{error} is missing" if isinstance(error, KeyError) else error
+            raise InputError(f"{name} is incomplete or damaged ({fault}).") from error
         model.archive = (
             source if isinstance(source, bytes) else Path(source).expanduser().read_bytes()
         )
@@ -97,76 +132,104 @@ class Model:
 
     @cached_property
     def digest(self) -> str:
-        """What tells this model from every other."""
-        return self.digest_of(self.archive)
+        """What tells this model's file from every other."""
+        return digest_of(self.archive)
 
-    @staticmethod
-    def digest_of(archive: bytes) -> str:
-        return hashlib.sha256(archive).hexdigest()[:16]
-
-    def describe(self, rgb: np.ndarray) -> Features:
-        """The features of a picture whose longer side is at most `max_side`."""
-        view = View(rgb, self.parameters)
-        details = np.zeros((), self.details_type)
-        fill_layout(details, view.rgb, view.small)
-        if self._projection is not None:
-            fill_keypoints(details, view.keypoints, view.grey.shape, self._projection)
-        signature = self.records(view)
-        spread = np.array((0, 1) if self._cohort is None else self._spread(signature), "<f4")
-        return Features(signature.tobytes() + spread.tobytes(), details.tobytes())
-
-    def records(self, view: View) -> np.ndarray:
-        """The channels' records of a picture, end to end."""
-        return np.concatenate([channel.describe(view) for channel in self.channels.values()])
-
-    def _spread(self, records: np.ndarray) -> tuple[float, float]:
-        """The mean and deviation of a picture's similarity to the model's unrelated pictures."""
-        assert self._cohort is not None
-        similarities = np.sort(self.similarities(records, self._cohort))
-        # The nearest few may be the picture itself and other shots of it.
-        unrelated = similarities[: -min(4, len(similarities) // 4) or None]
-        return float(unrelated.mean()), max(float(unrelated.std()), _LEAST_DEVIATION)
-
-    def stack(self, signatures: Sequence[bytes]) -> np.ndarray:
-        """Signatures as the rows of a uint8 array."""
-        return _rows(signatures, np.dtype((np.uint8, int(self._ends[-1]) + 8)))
-
-    def stack_details(self, details: Sequence[bytes]) -> np.ndarray:
-        """Details as an array of records."""
-        return _rows(details, self.details_type)
-
-    def keys(self, signatures: np.ndarray, *, compressed: bool) -> np.ndarray:
-        """What FAISS holds for each of the stacked `signatures`."""
-        parts = zip(self.channels.values(), self._split(signatures), strict=True)
-        return np.hstack([c.sketches(part) if compressed else c.keys(part) for c, part in parts])
-
-    def similarities(self, query: np.ndarray, signatures: np.ndarray) -> np.ndarray:
-        """The weighted sum of the channels' similarities, of one signature to many."""
-        parts = zip(
-            self.channels.values(), self._split(query), self._split(signatures), strict=True
+    def is_equivalent(self, other: "Model") -> bool:
+        """Whether the two are one model, even if their files have different formats."""
+        return _fingerprint(self.settings, self.arrays) == _fingerprint(
+            other.settings, other.arrays
         )
-        each = np.array([channel.compare(one, many) for channel, one, many in parts])
-        return (self._weights[:, None] * each).sum(axis=0)
 
-    def resemblances(self, query: np.ndarray, signatures: np.ndarray) -> np.ndarray:
-        """Similarities in deviations above what is usual for the two pictures.
+    @cached_property
+    def versions(self) -> dict[str, str]:
+        """For each of a picture's records, a text that is the same in every model that has it."""
+        versions = {}
+        for name, each in self.extractors.items():
+            facts = [each.revision, self.max_side, each.uses_como and self.parameters.to_dict()]
+            facts.append({k: v for k, v in each.settings.items() if k not in each.search_only})
+            arrays = {k: v for k, v in each.arrays.items() if k not in each.search_only}
+            versions[name] = _fingerprint(facts, arrays)
+        for group in self.groups:
+            if group.is_normalised:
+                parts = [(versions[name], self.extractors[name].settings) for name in group.weights]
+                cohort = {name: self.arrays[f"cohort/{name}"] for name in group.weights}
+                versions[group.s_norm] = _fingerprint(parts, cohort)
+        return versions
 
-        Some pictures are a little like everything, and this discounts them. A model with no
-        cohort of unrelated pictures leaves the similarities as they are.
-        """
-        similarities = self.similarities(query, signatures)
-        mean, deviation = query[-8:].view("<f4")
-        means, deviations = signatures[:, -8:].view("<f4").T
-        return ((similarities - mean) / deviation + (similarities - means) / deviations) / 2
+    def is_record(self, name: str, record: bytes) -> bool:
+        """Whether stored bytes have the length that one of `versions` needs."""
+        if name in self.extractors:
+            return self.extractors[name].is_record(record)
+        return len(record) == STATISTICS.itemsize
 
-    def _split(self, signatures: np.ndarray) -> list[np.ndarray]:
-        return np.split(signatures, self._ends, axis=-1)[:-1]
+    def describe(
+        self,
+        source: Source,
+        *,
+        region: Region | None = None,
+        frame: int = 0,
+        known: Features | None = None,
+    ) -> Features:
+        """The features of a picture. It is read only if some are not `known` already."""
+        features, inputs = dict(known or {}), {}
+
+        def load(side: int) -> Picture:
+            return load_picture(source, side, region=region, frame=frame)
+
+        if missing := self.extractors.keys() - features.keys():
+            inputs = self.inputs(load(self.max_side), load, missing)
+        self.complete([features], [inputs])
+        return features
+
+    def inputs(
+        self, picture: Picture, load: Callable[[int], Picture], names: Collection[str]
+    ) -> Inputs:
+        """From a picture at `max_side`, and a way to `load` it at any other side."""
+        images = {self.max_side: WorkingImage(picture.rgb, self.parameters)}
+        inputs = {}
+        for name in names:
+            side = self.extractors[name].side(picture.width, picture.height, self.max_side)
+            if side not in images:
+                images[side] = WorkingImage(load(side).rgb, self.parameters)
+            inputs[name] = images[side]
+        return inputs
+
+    def complete(self, pictures: Sequence[Features], inputs: Sequence[Inputs]) -> None:
+        """Add to each of a batch of pictures the records that it lacks."""
+        for name, extractor in self.extractors.items():
+            if lacking := [at for at, features in enumerate(pictures) if name not in features]:
+                records = extractor.describe_many([inputs[at][name] for at in lacking])
+                for at, record in zip(lacking, records, strict=True):
+                    pictures[at][name] = record
+        for group in self.groups:
+            for features in pictures:
+                if group.is_normalised and group.s_norm not in features:
+                    found = self._cohort.group_similarities(Probe(self, features), group)
+                    features[group.s_norm] = cohort_statistics(found)
+
+    def keys(self, name: str, records: Sequence[bytes], *, compressed: bool) -> np.ndarray:
+        """What FAISS holds for a global descriptor's records."""
+        descriptor = self.descriptors[name]
+        return (descriptor.sketches if compressed else descriptor.keys)(descriptor.stack(records))
+
+    @cached_property
+    def _cohort(self) -> Gallery:
+        cohort = arrays_of("cohort", self.arrays)
+
+        def records(name: str) -> list[list[bytes]]:
+            return [[row.tobytes() for row in cohort[name]]]
+
+        return Gallery(
+            self, Gallery.index_descriptors(self, records, self.descriptors.keys() & cohort)
+        )
 
 
-def _rows(blobs: Sequence[bytes], row: np.dtype) -> np.ndarray:
-    if len(joined := b"".join(blobs)) != len(blobs) * row.itemsize:
-        raise StoreError("The index is damaged (features have the wrong size). Build it again.")
-    return np.frombuffer(joined, row)
+def _fingerprint(facts: object, arrays: Arrays) -> str:
+    digest = hashlib.sha256(json.dumps([facts, sorted(arrays)], sort_keys=True).encode())
+    for name in sorted(arrays):
+        digest.update(arrays[name].tobytes())
+    return digest.hexdigest()[:16]
 
 
 def choose_model(preset: str | None, model: Model | PathLike | None) -> Model:
@@ -174,12 +237,13 @@ def choose_model(preset: str | None, model: Model | PathLike | None) -> Model:
     if model is None:
         return Model.shipped(preset or "default")
     chosen = model if isinstance(model, Model) else Model.load(model)
-    if preset == "paper" and "word_set" in chosen.channels:  # It has all that `paper` needs.
-        settings = {key: chosen.settings[key] for key in ("parameters", "images", "seed")}
-        settings |= preset_settings("paper")
-        settings["channels"]["words"]["words"] = chosen.settings["channels"]["word_set"]["words"]
-        words = chosen.channels["word_set"].arrays
-        return Model(settings, {f"words/{name}": array for name, array in words.items()})
+    if preset == "paper" and (words := chosen.extractors.get("word_set")):  # All that it needs.
+        kept = ("parameters", "images", "seed")
+        settings: Settings = {key: chosen.settings.get(key) for key in kept} | preset_settings(
+            "paper"
+        )
+        settings["extractors"]["words"]["words"] = words.settings["words"]
+        return Model(settings, {f"words/{name}": array for name, array in words.arrays.items()})
     if preset not in (None, chosen.preset):
         raise InputError(f"That model is for the {chosen.preset} preset, not {preset}.")
     return chosen

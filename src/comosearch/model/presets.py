@@ -1,28 +1,38 @@
 """The recipes that models are trained from. A model keeps its own copy of its recipe."""
 
+import hashlib
 from copy import deepcopy
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from comosearch.common.errors import InputError
-from comosearch.como import Parameters
+
+if TYPE_CHECKING:
+    from comosearch.como import Parameters
 
 MODELS = Path(__file__).with_name("shipped")
+
+SUPERSEDED: frozenset[str] = frozenset()
+"""The digests of models that shipped once, and that the shipped one of their preset improves on."""
 
 _PRESETS: dict[str, dict[str, Any]] = {
     "default": {
         "max_side": 480,
-        "channels": {
+        "extractors": {
             "keypoints": {"weight": 0.39, "dimensions": 48, "components": 64, "sketch": 160},
             "edges": {"weight": 0.32, "dimensions": 48, "components": 64, "sketch": 96},
             "colours": {"weight": 0.26, "dimensions": 24, "components": 64, "sketch": 128},
             "word_set": {"weight": 0.03, "words": 2048},
+            "thumbnail": {},
+            "local_features": {"count": 440},
         },
         "cohort": 192,
-        "keypoints": 440,
     },
-    "paper": {"max_side": 640, "channels": {"words": {"words": 2048, "weighting": "lnc"}}},
-    "global": {"max_side": 640, "channels": {"global_como": {}}},
+    "paper": {
+        "max_side": 640,
+        "extractors": {"words": {"words": 2048, "weighting": "lnc"}, "thumbnail": {}},
+    },
+    "global": {"max_side": 640, "extractors": {"global_como": {}, "thumbnail": {}}},
 }
 
 
@@ -33,8 +43,22 @@ def preset_settings(preset: str) -> dict[str, Any]:
     return {"preset": preset, **deepcopy(_PRESETS[preset])}
 
 
-def preset_parameters(preset: str) -> Parameters:
+def preset_parameters(preset: str) -> "Parameters":
     """The CoMo parameters that a preset is trained with, unless others are given."""
+    from comosearch.como import Parameters
+
     if preset == "default":
         return Parameters.load(MODELS / "default-parameters.json")
     return Parameters.published()
+
+
+def digest_of(archive: bytes) -> str:
+    """What tells a model's file from every other."""
+    return hashlib.sha256(archive).hexdigest()[:16]
+
+
+def is_shipped(digest: str) -> bool:
+    """Whether a model came with this version or an earlier one."""
+    return digest in SUPERSEDED or any(
+        digest_of(f.read_bytes()) == digest for f in MODELS.glob("*.npz")
+    )

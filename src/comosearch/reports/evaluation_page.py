@@ -137,7 +137,7 @@ def _query(result: Evaluation, query: int) -> str:
 def _model(model: Model) -> str:
     is_published = model.parameters == Parameters.published()
     parts = [f"CoMo's parameters are {'the' if is_published else 'not the'} published ones"]
-    if words := model.settings["channels"].get("words"):
+    if words := model.settings["extractors"].get("words"):
         parts.append("there are {words} words, weighted {weighting}".format(**words))
     if images := model.settings.get("images"):
         parts.append(f"the model was learned from {counted(images, 'image')}")

@@ -15,6 +15,7 @@ from comosearch.como.colour import COLOUR_NAMES
 from comosearch.images import MAX_PIXELS, Region, load_picture, thumbnail
 from comosearch.index import Entry, Index
 from comosearch.web import limits, originals, schemas
+from comosearch.web.grouping import Asked
 from comosearch.web.library import Library
 from comosearch.web.responses import Json
 from comosearch.web.schemas import image_json
@@ -92,19 +93,22 @@ async def list_duplicates(
     """Groups of copies. They are found once, and again only when the index has changed."""
     library = Library.of(request)
     revision = await run_in_threadpool(library.index.revision)
+    undated = await run_in_threadpool(library.index.undated, **options.where)
+    asked = Asked(options.similar, options.within, options.since, options.until)
     if options.revision is not None:
         revision = min(revision, options.revision)
     try:
         async with asyncio.timeout(options.wait):
-            found, groups = await library.groupings.since(revision, similar=options.similar)
+            found, groups = await library.groupings.since(revision, asked)
     except TimeoutError:
-        return Json({"revision": revision, **library.groupings.progress[options.similar]}, 202)
+        return Json({"revision": revision, **library.groupings.progress[asked]}, 202)
     spare = [entry.size for group in groups for entry in group[1:]]
     page = groups[options.offset : options.offset + options.limit]
     return Json(
         {
             "total": len(groups),
             "revision": found,
+            "undated": undated,
             "spare_files": len(spare),
             "spare_bytes": sum(spare),
             "groups": [list(map(image_json, group)) for group in page],
@@ -116,8 +120,13 @@ async def list_duplicates(
 def list_images(request: Request, options: Annotated[schemas.PageOptions, Query()]) -> Json:
     """A page of the indexed images, in the order of their paths."""
     index = Library.of(request).index
-    facts = {"revision": index.revision(), "total": len(index)}
-    entries = index.entries(options.offset, options.limit)
+    where = options.where
+    facts = {
+        "revision": index.revision(),
+        "undated": index.undated(**where),
+        "total": index.count(**where),
+    }
+    entries = index.entries(options.offset, options.limit, **where)
     return Json({**facts, "images": list(map(image_json, entries))})
 
 
@@ -237,7 +246,11 @@ def check_health(request: Request) -> Json:
 
 
 def _with_fields(options: Options, upload: Upload) -> Options:
-    return options.model_validate(dict(options) | upload.fields) if upload.fields else options
+    return (
+        options.model_validate(options.model_dump(by_alias=True) | upload.fields)
+        if upload.fields
+        else options
+    )
 
 
 def _results(
@@ -252,8 +265,10 @@ def _results(
         keyword=options.keyword,
         min_score=options.min_score,
         offset=options.offset,
+        **options.where,
     )
-    return Json({"query": name, "hits": list(map(image_json, hits))})
+    undated = index.undated(keyword=options.keyword, **options.where)
+    return Json({"query": name, "hits": list(map(image_json, hits)), "undated": undated})
 
 
 def _descriptor(index: Index, file: IO[bytes], region: Region | None) -> Json:

@@ -7,6 +7,17 @@ from typing import NamedTuple
 
 from comosearch.index import Entry, Index
 
+_KEPT_RUNS = 8
+
+
+class Asked(NamedTuple):
+    """The arguments of `Index.duplicates`."""
+
+    similar: bool
+    within: str | None
+    since: str | None
+    until: str | None
+
 
 class Grouping(NamedTuple):
     revision: int
@@ -14,33 +25,35 @@ class Grouping(NamedTuple):
 
 
 class Groupings:
-    """The latest run of `Index.duplicates`, with and without `similar`. Requests share a run."""
+    """The latest run of `Index.duplicates`, for each set of arguments. Requests share a run."""
 
     def __init__(self, index: Index) -> None:
         self._index = index
-        self._runs: dict[bool, asyncio.Future[Grouping]] = {}
-        self.progress: dict[bool, dict[str, object]] = {}
+        self._runs: dict[Asked, asyncio.Future[Grouping]] = {}
+        self.progress: dict[Asked, dict[str, object]] = {}
 
-    async def since(self, revision: int, *, similar: bool) -> Grouping:
+    async def since(self, revision: int, asked: Asked) -> Grouping:
         """Groups that are at least as new as `revision`."""
+        for old in [key for key, run in self._runs.items() if run.done()][:-_KEPT_RUNS]:
+            del self._runs[old], self.progress[old]
         while True:
-            run = self._runs.get(similar)
+            run = self._runs.get(asked)
             if not run or (run.done() and (run.exception() or run.result().revision < revision)):
-                run = self._runs[similar] = asyncio.wrap_future(self._start(similar))
+                run = self._runs[asked] = asyncio.wrap_future(self._start(asked))
             # The run goes on for the others if this request stops waiting.
             if (found := await asyncio.shield(run)).revision >= revision:
                 return found
 
-    def _start(self, similar: bool) -> Future[Grouping]:
+    def _start(self, asked: Asked) -> Future[Grouping]:
         result: Future[Grouping] = Future()
 
         def note(task: str, done: int, total: int) -> None:
-            self.progress[similar] = {"task": task, "done": done, "total": total}
+            self.progress[asked] = {"task": task, "done": done, "total": total}
 
         def find() -> None:
             try:
                 revision = self._index.revision()
-                groups = self._index.duplicates(similar=similar, progress=note)
+                groups = self._index.duplicates(progress=note, **asked._asdict())
                 result.set_result(Grouping(revision, groups))
             except Exception as error:
                 result.set_exception(error)

@@ -10,11 +10,11 @@ from fastapi import HTTPException
 from xxhash import xxh3_128_hexdigest
 
 from comosearch.common.errors import ImageError
+from comosearch.common.paths import canonical
+from comosearch.common.stamps import Stamp
 from comosearch.images import thumbnail
 from comosearch.images.reading import explained, open_file
-from comosearch.images.walking import canonical
 from comosearch.index import Entry
-from comosearch.index.catalogue import Stamp
 
 _LARGEST_KEPT_SIDE = 512
 _KEPT_THUMBNAILS = 1024
@@ -23,7 +23,7 @@ _KEPT_THUMBNAILS = 1024
 def version_of(entry: Entry) -> str:
     """A text that changes whenever the entry's file does."""
     with opened(entry.path) as file:
-        stamp = Stamp.of(os.fstat(file.fileno()))
+        stamp = Stamp.of(entry.path, os.fstat(file.fileno()))
     return xxh3_128_hexdigest(ascii((entry.path, stamp[:3])).encode())
 
 

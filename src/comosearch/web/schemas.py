@@ -9,7 +9,8 @@ from pydantic_core import PydanticCustomError
 
 from comosearch.common.text import printable
 from comosearch.images import Region
-from comosearch.index import Entry, Hit, Info, Label
+from comosearch.index import Entry, Info, Label
+from comosearch.index.filters import Where
 from comosearch.index.results import Point
 from comosearch.web import limits
 
@@ -46,7 +47,22 @@ class RegionOptions(Options):
         return x, y, width, height
 
 
-class SearchOptions(RegionOptions):
+class FilterOptions(Options):
+    model_config = ConfigDict(populate_by_name=True)
+
+    within: Annotated[str, Field(pattern=r"^[^\x00]+$")] | None = Field(None, alias="in")
+    """Only files in this folder."""
+    since: str | None = None
+    """Only pictures taken from this year, month or day on: 2019, 2019-07 or 2019-07-14."""
+    until: str | None = None
+    """Only pictures taken by the end of this year, month or day."""
+
+    @property
+    def where(self) -> Where:
+        return {"within": self.within, "since": self.since, "until": self.until}
+
+
+class SearchOptions(RegionOptions, FilterOptions):
     k: Count = 10
     """How many hits."""
     offset: Offset = 0
@@ -62,7 +78,7 @@ class IndexedSearchOptions(SearchOptions):
     """The indexed image to search by."""
 
 
-class PageOptions(Options):
+class PageOptions(FilterOptions):
     offset: Offset = 0
     limit: Count = 100
 
@@ -104,17 +120,19 @@ class Image(Answer):
     height: int
     size: int
     """Of the file, in bytes."""
+    digest: str
+    """Of the file's content, when it was indexed."""
+    taken: str | None
+    """When, by the camera's clock, in ISO 8601."""
+    camera: str | None
+    frame: int
+    """Which page, or which frame of an animation, counted from 0."""
 
 
 def image_json(entry: Entry) -> dict[str, Any]:
     """An `Image`, or for a hit a `FoundImage`."""
     folder, name = os.path.split(entry.path)
-    facts = (
-        entry.to_dict()
-        if isinstance(entry, Hit)
-        else {field: getattr(entry, field) for field in Entry.__dataclass_fields__}
-    )
-    return {**facts, "name": printable(name), "folder": printable(folder)}
+    return {**entry.to_dict(), "name": printable(name), "folder": printable(folder)}
 
 
 class LabelledImage(Image):
@@ -136,6 +154,8 @@ class Results(Answer):
     query: str
     """The upload's name, the indexed image's path, or the keyword."""
     hits: list[FoundImage]
+    undated: int
+    """How many images `since` or `until` left out for having no date."""
 
 
 class Page(Answer):
@@ -143,6 +163,8 @@ class Page(Answer):
     """How many there are on all pages."""
     revision: int
     """Of the index. It grows whenever a file is added, edited, moved or removed."""
+    undated: int
+    """How many images `since` or `until` left out for having no date."""
 
 
 class ImagePage(Page):

@@ -1,72 +1,53 @@
-"""What a channel is given, and what it must provide."""
+"""What an extractor must provide."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-import cv2
 import numpy as np
 
-from comosearch.common.arrays import as_rgb, fitted
-from comosearch.como import Parameters, describe_patches
-from comosearch.como.descriptor import PATCH_SIDES
-from comosearch.matching.codes import FRAME_SIDE
-from comosearch.matching.keypoints import Keypoints, find_keypoints
+from comosearch.model.extractors.working_image import WorkingImage
 
 Settings = dict[str, Any]
 Arrays = dict[str, np.ndarray]
+Features = dict[str, bytes]
+"""A picture's records, by the name of the extractor that made each."""
 
 _SKETCH_BYTES = 256
-_KEYPOINTS = 1200
-_LEAST_SIDE = 48
-_LAB = np.arange(256) - 128.0
-_CHROMA = np.sign(_LAB) * np.abs(_LAB) ** 0.7 * 6
-_LAB_SCALES = (np.dstack([_LAB, _CHROMA, _CHROMA]) / 100).astype(np.float32)
 
 
-class View:
-    """A picture at working size, and the local features that channels share, each made once."""
-
-    def __init__(self, rgb: np.ndarray, parameters: Parameters) -> None:
-        self.rgb = as_rgb(rgb)
-        self.parameters = parameters
-
-    @cached_property
-    def patch_codes(self) -> np.ndarray:
-        """CoMo of random patches. A picture too small for any is enlarged first."""
-        rgb, enlarged_side = self.rgb, PATCH_SIDES[-1]
-        if min(rgb.shape[:2]) < PATCH_SIDES[0] and max(rgb.shape[:2]) < enlarged_side:
-            rgb = fitted(rgb, enlarged_side)
-        return describe_patches(rgb, self.parameters)[1]
-
-    @cached_property
-    def grey(self) -> np.ndarray:
-        """float32, at one size for all pictures, so that copies of any size look alike."""
-        grey = fitted(cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY), FRAME_SIDE, _LEAST_SIDE)
-        return grey.astype(np.float32)
-
-    @cached_property
-    def small(self) -> np.ndarray:
-        """uint8 RGB, 128 pixels long."""
-        return fitted(self.rgb, 128, _LEAST_SIDE // 2)
-
-    @cached_property
-    def colours(self) -> np.ndarray:
-        """`small` as lightness and two opponent colours, with faint colours stretched apart."""
-        return cv2.LUT(cv2.cvtColor(self.small, cv2.COLOR_RGB2Lab), _LAB_SCALES)
-
-    @cached_property
-    def keypoints(self) -> Keypoints:
-        return find_keypoints(self.grey, _KEYPOINTS)
+def arrays_of(owner: str, arrays: Arrays) -> Arrays:
+    """Those of a model's arrays that are named `owner/array`."""
+    prefix = f"{owner}/"
+    return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}
 
 
-class Channel(ABC):
-    """Describes a picture in a record of `size` bytes, and compares such records."""
+class Extractor(ABC):
+    """Describes a picture in a record of bytes."""
 
-    size: int
+    revision = 1
+    """Grows when the code gives other records for the same settings and arrays."""
+    uses_como = False
+    """Whether its records depend on the model's CoMo parameters."""
+    batch_size = 1
+    """How many pictures `describe_many` is best given."""
+    search_only: tuple[str, ...] = ("weight", "group", "sketch", "weighting", "idf")
+    """The settings and arrays that can change without changing a record."""
 
     def __init__(self, settings: Settings, arrays: Arrays) -> None:
         self.settings, self.arrays = settings, arrays
+
+    def array(self, name: str, shape: tuple[int, ...], dtype: type = np.float32) -> np.ndarray:
+        """One of the extractor's arrays, checked, since compiled loops trust what they get."""
+        array = self.arrays[name]
+        if array.shape != shape or array.dtype != dtype or not np.isfinite(array).all():
+            raise ValueError(f"{name} must be finite {np.dtype(dtype)} of shape {shape}")
+        return array
+
+    def side(self, width: int, height: int, usual: int) -> int:
+        """The longer side at which it wants a picture of this size. `usual` is the model's."""
+        return usual
 
     @staticmethod
     def images_needed(settings: Settings) -> int:
@@ -74,31 +55,51 @@ class Channel(ABC):
         return 0
 
     @classmethod
-    def sample(cls, view: View) -> np.ndarray:
+    def sample(cls, image: WorkingImage) -> np.ndarray:
         """What `learn` needs from one training picture."""
         return np.empty(0)
 
     @staticmethod
     def learn(samples: list[np.ndarray], settings: Settings, seed: int) -> Arrays:
-        """The arrays that the model keeps for this channel."""
+        """The arrays that the model keeps for this extractor."""
         return {}
 
     @abstractmethod
-    def describe(self, view: View) -> np.ndarray:
-        """The picture's record, uint8 (size,)."""
+    def describe(self, image: WorkingImage) -> bytes:
+        """The picture's record."""
+
+    def describe_many(self, images: Sequence[WorkingImage]) -> list[bytes]:
+        """The same as `describe` gives each, whatever its company."""
+        return [self.describe(image) for image in images]
 
     @abstractmethod
-    def compare(self, query: np.ndarray, records: np.ndarray) -> np.ndarray:
-        """The similarity of one record to each of `records` (n, size): 1 if they are the same."""
+    def is_record(self, record: bytes) -> bool:
+        """Whether stored bytes have the length of a record."""
+
+
+class GlobalDescriptor(Extractor):
+    """Its records, of `size` bytes, stand for the whole picture, and have a FAISS index."""
+
+    size: int
+
+    def is_record(self, record: bytes) -> bool:
+        return len(record) == self.size
+
+    def stack(self, records: Sequence[bytes]) -> np.ndarray:
+        """Records as the rows of a uint8 array."""
+        return np.frombuffer(b"".join(records), np.uint8).reshape(-1, self.size)
 
     @abstractmethod
     def keys(self, records: np.ndarray) -> np.ndarray:
-        """What FAISS searches: float32 vectors by Euclidean distance, or uint8 bits by Hamming."""
+        """What FAISS holds for stacked records: uint8 bits, or float32 vectors."""
+
+    @abstractmethod
+    def similarity(self, distances: np.ndarray, norm: float, norms: np.ndarray) -> np.ndarray:
+        """From a key's distances to others, and the squared norms of both: 1 for the same key."""
 
     def sketches(self, records: np.ndarray) -> np.ndarray:
         """Compressed keys, uint8 bits, for large collections: the signs of random projections."""
-        keys = self.keys(records)
-        return np.packbits(keys @ self._directions > 0, axis=1)
+        return np.packbits(self.keys(records) @ self._directions > 0, axis=1)
 
     @cached_property
     def _directions(self) -> np.ndarray:

@@ -5,17 +5,19 @@ import numpy as np
 from comosearch.common.arrays import fitted
 from comosearch.common.jit import fast_kernel
 from comosearch.matching.gradients import windows
-from comosearch.model.extractors.base import View
-from comosearch.model.extractors.fisher import FisherChannel
+from comosearch.model.extractors.fisher import FisherVector
+from comosearch.model.extractors.working_image import WorkingImage
 
 _SIDES_AND_STEPS = ((128, 2), (64, 1), (32, 1))
 _EXPOSURE_CORRECTION = 0.7
 
 
-class Colours(FisherChannel):
+class Colours(FisherVector):
+    descriptor_length = 27
+
     @staticmethod
-    def descriptors(view: View) -> np.ndarray:
-        colours = view.colours.copy()
+    def descriptors(image: WorkingImage) -> np.ndarray:
+        colours = image.colours.copy()
         colours[..., 0] -= _EXPOSURE_CORRECTION * colours[..., 0].mean()
         squares = [windows(fitted(colours, side, 3), 3, step) for side, step in _SIDES_AND_STEPS]
         found = np.concatenate([square.reshape(-1, 3, 3, 3) for square in squares])

@@ -3,15 +3,17 @@
 import numpy as np
 
 from comosearch.matching.codes import MIRRORED
-from comosearch.model.extractors.base import View
-from comosearch.model.extractors.fisher import FisherChannel
+from comosearch.model.extractors.fisher import FisherVector
+from comosearch.model.extractors.working_image import WorkingImage
 
 
-class KeypointShapes(FisherChannel):
+class KeypointShapes(FisherVector):
+    descriptor_length = len(MIRRORED)
+
     @staticmethod
-    def descriptors(view: View) -> np.ndarray:
+    def descriptors(image: WorkingImage) -> np.ndarray:
         # Of a patch and its mirror image, the one whose gradients lean clockwise stands for both.
-        descriptors = view.keypoints.descriptors.copy()
+        descriptors = image.keypoints.descriptors.copy()
         flipped = np.vecdot(descriptors, _LEAN) < 0
         descriptors[flipped] = descriptors[flipped][:, MIRRORED]
         return descriptors

@@ -1,15 +1,42 @@
-"""Comparing thumbnails: as wholes, or where geometry has laid one over the other."""
+"""Tiny thumbnails, compared as wholes, or where geometry has laid one over the other."""
 
 import cv2
 import numpy as np
 
-from comosearch.matching.details import THUMBNAIL_SIDE
+from comosearch.common.arrays import resized
 
+THUMBNAIL_SIDE = 32
+_CHROMA_SIDE = 4
+THUMBNAIL = np.dtype(
+    [
+        ("plain", "<u2"),  # Flat, colourless or tiny: CoMo has little to go on.
+        ("luma", "u1", (THUMBNAIL_SIDE, THUMBNAIL_SIDE)),
+        ("chroma", "u1", (_CHROMA_SIDE, _CHROMA_SIDE, 2)),
+    ]
+)
+
+_PLAIN_SHARE = 0.7
+_LEAST_COLOUR = 4
 _TILE = 4
 _FINENESS = 4
+_MIDDLE = (THUMBNAIL_SIDE - 1) / 2
+_TO_PIXELS = np.array([[THUMBNAIL_SIDE, 0, _MIDDLE], [0, THUMBNAIL_SIDE, _MIDDLE], [0, 0, 1]])
 
 
-def likeness(query: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+def make_thumbnail(rgb: np.ndarray, small: np.ndarray) -> np.ndarray:
+    """A `THUMBNAIL` record, from a picture and a reduced copy of it."""
+    thumbnail = np.zeros((), THUMBNAIL)
+    pixels = cv2.cvtColor(resized(small, (THUMBNAIL_SIDE,) * 2), cv2.COLOR_RGB2YCrCb)
+    thumbnail["luma"] = pixels[..., 0]
+    thumbnail["chroma"] = resized(pixels, (_CHROMA_SIDE,) * 2)[..., 1:]
+    green = rgb[::7, :, 1]
+    flat = np.count_nonzero(green[:, 1:] == green[:, :-1]) >= _PLAIN_SHARE * green.size
+    colourless = cv2.absdiff(small, small[..., [1, 2, 0]]).max() <= _LEAST_COLOUR
+    thumbnail["plain"] = flat or colourless or min(rgb.shape[:2]) < 80
+    return thumbnail
+
+
+def thumbnail_similarity(query: np.ndarray, candidates: np.ndarray) -> np.ndarray:
     """From 0 to 1, how nearly each candidate's thumbnail is the query's, however it is turned.
 
     This is what tells flat pictures and sparse drawings apart.
@@ -30,14 +57,12 @@ def _least_mean_squares(one: np.ndarray, many: np.ndarray) -> np.ndarray:
     return (np.vecdot(b, b) - 2 * products + a[0] @ a[0]) / one.size
 
 
-def overlay(first: np.ndarray, second: np.ndarray, affine: np.ndarray) -> float:
-    """Lay `first` over `second` by `affine`, which maps its keypoints to the other's.
+def overlay(first: np.ndarray, second: np.ndarray, placement: np.ndarray) -> float:
+    """Lay one thumbnail over another, where a `placement` puts it.
 
     Returns the share of their overlap's textured tiles that show the same pattern.
     """
-    mapping = (
-        _to_thumbnail(second) @ np.vstack([affine, (0, 0, 1)]) @ np.linalg.inv(_to_thumbnail(first))
-    )
+    mapping = _TO_PIXELS @ placement @ np.linalg.inv(_TO_PIXELS)
     if abs(np.linalg.det(mapping)) > 1:
         first, second, mapping = second, first, np.linalg.inv(mapping)
     # Warped finely and then averaged, the smaller picture gets the larger one's blur.
@@ -59,8 +84,3 @@ def overlay(first: np.ndarray, second: np.ndarray, affine: np.ndarray) -> float:
     textured = (tile_means(covered) > 0.999) & (np.maximum(variance_laid, variance_under) > 4**2)
     same = covariance > 0.85 * np.sqrt((variance_laid * variance_under).clip(1))
     return float(same[textured].mean()) if textured.any() else 1.0
-
-
-def _to_thumbnail(details: np.ndarray) -> np.ndarray:
-    x, y = THUMBNAIL_SIDE / details["size"]
-    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])

@@ -1,18 +1,22 @@
 """Describing files on a Dask cluster whose workers see them at the same paths."""
 
+import logging
 import os
+import pickle
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from functools import lru_cache
+from itertools import tee
 from typing import Any
 
 from distributed import Client, KilledWorker, get_worker
 
 from comosearch import __version__
-from comosearch.common.errors import ClusterError
+from comosearch.common.errors import ClusterError, ComoError
 from comosearch.common.work import map_ahead
-from comosearch.index.describing import Described, Failed, describe_file
+from comosearch.index.ingest.describing import Described, Failed, Job, describe_files, in_batches
 from comosearch.model import Model
 
 _FILES_A_TASK = 16
@@ -21,14 +25,14 @@ _SECONDS_TO_CONNECT = 10
 _SECONDS_WITHOUT_WORKERS = 20
 _SAVED = "What was indexed so far is saved; run the command again to carry on."
 
-_Answer = tuple[str, list[tuple[int | None, Described | Failed]]]
-"""A worker's address, and for each file the size that the worker saw and its result."""
+_Answer = tuple[str, bytes]
+"""A worker's address and, pickled, the size that it saw of each file with its result."""
 
 
 class Cluster:
     """A connection to a scheduler whose workers all run this version."""
 
-    def __init__(self, address: str, model: Model) -> None:
+    def __init__(self, address: str) -> None:
         self._address = address
         try:
             self._client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
@@ -37,47 +41,61 @@ class Cluster:
                 f"Cannot reach a Dask scheduler at {address}. Check that `dask scheduler` runs "
                 "there, and that the address is like tcp://HOST:8786."
             ) from error
+        # Dask logs the traceback of every broken connection, and the errors here say it better.
+        logging.getLogger("distributed").addHandler(logging.NullHandler())
         try:
-            self._wait_for_workers()
-            self._check_versions()
+            with self._explained():
+                self._wait_for_workers()
+                self._check_versions()
         except BaseException:
             self.close()
             raise
-        # A task, unlike scattered data, is made again if the workers that held it die.
-        self._archive = self._client.submit(bytes, model.archive)
 
     def close(self) -> None:
         self._client.close()
 
-    def describe(self, paths: list[str]) -> Iterator[Described | Failed]:
+    def describe(self, model: Model, jobs: Iterable[Job]) -> Iterator[Described | Failed]:
         """Describe files, and yield the results in order."""
-        tasks = [paths[at : at + _FILES_A_TASK] for at in range(0, len(paths), _FILES_A_TASK)]
-        ahead = _TASKS_A_THREAD * max(8, sum(self._client.nthreads().values()))
+        with self._explained():
+            # A task, unlike scattered data, is made again if the workers that held it die.
+            archive = self._client.submit(bytes, model.archive)
+            ahead = _TASKS_A_THREAD * max(8, sum(self._client.nthreads().values()))
 
-        def submit(files: list[str]) -> Any:
-            # As bytes, because a name need not be valid text.
-            arguments = (self._archive, list(map(os.fsencode, files)), __version__)
-            return self._client.submit(_describe_on_worker, *arguments, pure=False)
+        def submit(task: list[Job]) -> Any:
+            # Whole, since Dask would take a tuple apart, and a name need not be valid text.
+            arguments = (archive, pickle.dumps(task), __version__)
+            with self._explained():
+                return self._client.submit(_describe_on_worker, *arguments, pure=False)
 
+        tasks, sent = tee(in_batches(jobs, _FILES_A_TASK))
+        for task, future in zip(tasks, map_ahead(submit, sent, ahead), strict=True):
+            with self._explained():
+                worker, answers = self._result(future)
+            for job, (size, result) in zip(task, pickle.loads(answers), strict=True):
+                if size is None and _size(job.path) is not None:
+                    raise ClusterError(
+                        f"The worker at {worker} cannot see or read {job.path}. "
+                        f"Mount the photos at the same path on every machine. {_SAVED}"
+                    )
+                if size == _size(job.path):
+                    yield result
+                else:
+                    yield Failed(f"the worker at {worker} read another file", lasting=False)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
         try:
-            for files, future in zip(tasks, map_ahead(submit, tasks, ahead), strict=True):
-                worker, results = self._result(future)
-                for path, (size, result) in zip(files, results, strict=True):
-                    if size is None and _size(path) is not None:
-                        raise ClusterError(
-                            f"The worker at {worker} cannot see or read {path}. "
-                            f"Mount the photos at the same path on every machine. {_SAVED}"
-                        )
-                    if size == _size(path):
-                        yield result
-                    else:
-                        yield Failed(f"the worker at {worker} read another file", lasting=False)
+            yield
         except KilledWorker as error:
             raise ClusterError(
                 f"Workers keep dying, perhaps for lack of memory. {_SAVED}"
             ) from error
-        except (CancelledError, OSError) as error:
-            raise ClusterError(f"Lost the scheduler at {self._address}. {_SAVED}") from error
+        except ComoError:
+            raise
+        except Exception as error:  # A client that has lost its scheduler fails in many ways.
+            if isinstance(error, CancelledError | OSError) or self._client.status != "running":
+                raise ClusterError(f"Lost the scheduler at {self._address}. {_SAVED}") from error
+            raise
 
     def _result(self, future: Any) -> _Answer:
         while True:
@@ -114,17 +132,20 @@ def _require_version(worker: str, its: str | None, ours: str) -> None:
         raise ClusterError(f"The worker at {worker} {has}. Install version {ours} on every worker.")
 
 
-def _describe_on_worker(archive: bytes, paths: list[bytes], version: str) -> _Answer:
+def _describe_on_worker(archive: bytes, task: bytes, version: str) -> _Answer:
     worker = get_worker().address
     _require_version(worker, __version__, version)  # It may have joined after the first check.
-    model = _model(archive)
-    return worker, [(_size(path), describe_file(model, os.fsdecode(path))) for path in paths]
+    jobs = pickle.loads(task)
+    sizes = [_size(job.path) for job in jobs]
+    return worker, pickle.dumps(
+        list(zip(sizes, describe_files(_model(archive), jobs), strict=True))
+    )
 
 
 _model = lru_cache(maxsize=2)(Model.load)
 
 
-def _size(path: str | bytes) -> int | None:
+def _size(path: str) -> int | None:
     try:
         return os.path.getsize(path) if os.access(path, os.R_OK) else None
     except OSError:

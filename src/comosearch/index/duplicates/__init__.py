@@ -1,0 +1,1 @@
+"""Which files are copies of each other."""

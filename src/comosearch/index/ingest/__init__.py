@@ -1,0 +1,1 @@
+"""From files to rows: following folders, describing pictures and filling in features."""

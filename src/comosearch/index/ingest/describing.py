@@ -1,0 +1,119 @@
+"""From a file to its features: the work that threads, or a cluster's workers, share out."""
+
+import hashlib
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import IO, TYPE_CHECKING, NamedTuple, TypeVar
+
+from comosearch.common.errors import ImageError
+from comosearch.common.stamps import Stamp
+from comosearch.common.work import map_threads
+from comosearch.images import Header, load_frames, load_picture, read_header
+from comosearch.images.reading import explained, open_file
+from comosearch.index.store.contents import Frame
+
+if TYPE_CHECKING:
+    from comosearch.model import Features, Model
+    from comosearch.model.model import Inputs
+
+Item = TypeVar("Item")
+
+
+class Job(NamedTuple):
+    path: str
+    known: "dict[int, Features] | None" = None
+    """The records that its frames have already, by the frame's number."""
+    digest: bytes | None = None
+    """Of the content that they were made from."""
+    stamp: Stamp | None = None
+    """While the file has it, it holds that content."""
+
+
+class Described(NamedTuple):
+    digest: bytes
+    header: Header
+    frames: dict[int, Frame]
+
+
+class Failed(NamedTuple):
+    reason: str
+    lasting: bool
+    """The content is at fault, so there is no use in trying again until it changes."""
+
+
+Describer = Callable[["Model", Iterable[Job]], Iterable[Described | Failed]]
+"""Describes files, and yields the results in order."""
+
+
+def describe_on_threads(
+    model: "Model", jobs: Iterable[Job], threads: int | None = None
+) -> Iterator[Described | Failed]:
+    batches = in_batches(jobs, model.batch_size)
+    for results in map_threads(partial(describe_files, model), batches, threads):
+        yield from results
+
+
+def in_batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    rest = iter(items)
+    while batch := list(islice(rest, size)):
+        yield batch
+
+
+def describe_files(model: "Model", jobs: Sequence[Job]) -> list[Described | Failed]:
+    """Compute the records that each file's frames lack."""
+    results: list[Described | Failed] = []
+
+    def frames() -> "Iterator[tuple[Features, Inputs]]":
+        for job in jobs:
+            try:
+                results.append((yield from _read(model, job)))
+            except ImageError as error:
+                results.append(Failed(error.reason, error.lasting))
+
+    # Frames are described as they are read, so a long file is never held whole.
+    for batch in in_batches(frames(), model.batch_size):
+        model.complete(*zip(*batch, strict=True))
+    return results
+
+
+def _read(model: "Model", job: Job) -> "Generator[tuple[Features, Inputs], None, Described]":
+    """Yield each frame's features, for the caller to complete, with the pixels that it needs."""
+    known, frames = job.known or {}, {}
+    with explained(), open_file(job.path) as file:
+        stamp = Stamp.of(job.path)
+        header = read_header(file)
+        digest = (
+            job.digest if job.digest and job.stamp and job.stamp.matches(stamp) else _digest(file)
+        )
+        if job.digest not in (None, digest):
+            raise ImageError("it has changed since it was indexed", lasting=False)
+        if header.frame_count == 1 and known.get(0, {}).keys() >= model.extractors.keys():
+            frames[0] = Frame(header.width, header.height, dict(known[0]))
+            yield frames[0].features, {}
+        else:
+            for number, picture in load_frames(file, model.max_side):
+                features = dict(known.get(number, {}))
+                frames[number] = Frame(picture.width, picture.height, features)
+                load = partial(load_picture, job.path, frame=number)
+                yield (
+                    features,
+                    model.inputs(picture, load, model.extractors.keys() - features.keys()),
+                )
+        if Stamp.of(job.path) != stamp:
+            raise ImageError("it changed while it was being read", lasting=False)
+    return Described(digest, header, frames)
+
+
+def digest_file(path: str) -> bytes | None:
+    """What identifies a file's content, or None if it cannot be read."""
+    try:
+        with open_file(path) as file:
+            return _digest(file)
+    except OSError:
+        return None
+
+
+def _digest(file: IO[bytes]) -> bytes:
+    file.seek(0)
+    return hashlib.file_digest(file, "sha256").digest()[:16]  # type: ignore[call-overload]

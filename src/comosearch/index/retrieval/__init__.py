@@ -1,0 +1,1 @@
+"""The one pipeline: a query and a filter, retrievers, fusion, re-ranking and a score."""

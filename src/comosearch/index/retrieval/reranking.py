@@ -1,0 +1,92 @@
+"""Re-ranking: a closer comparison of a query with its best candidates."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from comosearch.matching.local_features import LocalFeatures
+from comosearch.matching.placement import is_placed_as_a_copy, placement_of
+from comosearch.matching.thumbnails import THUMBNAIL, overlay, thumbnail_similarity
+from comosearch.matching.verification import verify
+from comosearch.model import Features, Model
+
+_NEARLY_ONE = 0.999  # Only a picture with the very same features scores more.
+_THUMBNAIL_SAY = 0.95
+_THUMBNAIL_SAY_IF_PLAIN = 0.75
+
+
+class Reranked(NamedTuple):
+    """What is known of each of n candidates."""
+
+    scores: np.ndarray
+    copies: np.ndarray
+    """Whether it looks like the same exposure. Only the files can prove that."""
+    placements: dict[int, np.ndarray]
+    """Where the query lies in each candidate that geometry confirms, by its position."""
+
+
+def records_for_reranking(model: Model, query: Features) -> list[str]:
+    """The names of the candidates' records that can change their scores."""
+    if model.verifies:
+        return ["thumbnail", "local_features"]
+    return ["thumbnail"] if _thumbnails([query["thumbnail"]])[0]["plain"] else []
+
+
+def scores_by_looks(model: Model, query: Features, similarities: np.ndarray) -> np.ndarray:
+    """What `rerank` gives the candidates in which it finds nothing."""
+    if model.verifies:
+        return model.calibration.scores(similarities, 0, False)
+    scores = similarities.round(6).clip(0, 1)
+    # Flat, colourless and tiny pictures all have much the same words, or none.
+    return scores * (1 - _THUMBNAIL_SAY_IF_PLAIN) if records_for_reranking(model, query) else scores
+
+
+def rerank(
+    model: Model, query: Features, records: Mapping[str, Sequence[bytes]], similarities: np.ndarray
+) -> Reranked:
+    """Judge candidates by their thumbnails and local features as well as their `similarities`."""
+    limits = model.calibration
+    [thumbnail], thumbnails = _thumbnails([query["thumbnail"]]), _thumbnails(records["thumbnail"])
+    alike = thumbnail_similarity(thumbnail, thumbnails)
+    alike *= alike >= limits.least_thumbnail
+    is_same = np.all([[r == query[name] for r in some] for name, some in records.items()], axis=0)
+    if not model.verifies:
+        scores = scores_by_looks(model, query, similarities)
+        if thumbnail["plain"]:
+            scores = np.where(
+                is_same, 1, (scores + _THUMBNAIL_SAY_IF_PLAIN * alike).clip(0, _NEARLY_ONE)
+            )
+        return Reranked(scores, alike > limits.same_thumbnail, {})
+
+    own = LocalFeatures.read(query["local_features"])
+    others = [LocalFeatures.read(record) for record in records["local_features"]]
+    fits = verify(own, others)
+    # Two pages of text have one thumbnail. Where there are keypoints, they must agree with it.
+    keypoints = np.minimum(len(own.frames), [len(other.frames) for other in others])
+    alike *= (keypoints < limits.few_keypoints) | (fits.exact >= keypoints / 4)
+    is_exact = fits.exact >= np.maximum(
+        limits.least_exact_matches, limits.exact_share * fits.inliers
+    )
+    is_supported = fits.support >= limits.confirming_support
+    copies, placements = np.zeros(len(others), bool), {}
+    for at in np.flatnonzero(is_exact | is_supported).tolist():
+        placement = placement_of(fits.affine[at], own.size, others[at].size)
+        copies[at] = is_exact[at] and (
+            alike[at] > limits.same_thumbnail
+            or (
+                is_placed_as_a_copy(placement, fits.affine[at], fits.exact[at])
+                and overlay(thumbnail, thumbnails[at], placement) >= limits.least_overlay
+            )
+        )
+        if copies[at] or is_supported[at]:
+            placements[at] = placement
+    geometry = limits.geometric_evidence(fits.support, copies)
+    scores = limits.scores(similarities, geometry, copies | is_supported)
+    scores += (1 - scores) * alike * _THUMBNAIL_SAY
+    scores = np.where(is_same, 1, scores.clip(0, _NEARLY_ONE))
+    return Reranked(scores, copies | (alike > limits.same_thumbnail), placements)
+
+
+def _thumbnails(records: Sequence[bytes]) -> np.ndarray:
+    return np.frombuffer(b"".join(records), THUMBNAIL)

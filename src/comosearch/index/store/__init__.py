@@ -1,0 +1,1 @@
+"""All that is stored: the SQLite database, its migration, and the FAISS caches beside it."""

@@ -1,0 +1,100 @@
+"""Many pictures' features in a form that a query can search: a FAISS index for each extractor."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from comosearch.matching.flat_index import FlatIndex, squared_norms
+from comosearch.model.extractors.base import Arrays, Features
+from comosearch.model.fusion import STATISTICS, Group, s_norm
+
+if TYPE_CHECKING:
+    from comosearch.model.model import Model
+
+Records = Callable[[str], Iterable[Sequence[bytes]]]
+"""Given an extractor's name, yields the records of a gallery's pictures, some at a time."""
+
+
+class Probe:
+    """A query's features under one model, and the keys that are made of them."""
+
+    def __init__(self, model: "Model", features: Features) -> None:
+        self.model, self.features = model, features
+        self._keys: dict[tuple[str, bool], np.ndarray] = {}
+
+    def key(self, name: str, *, compressed: bool) -> np.ndarray:
+        if (name, compressed) not in self._keys:
+            key = self.model.keys(name, [self.features[name]], compressed=compressed)
+            self._keys[name, compressed] = key
+        return self._keys[name, compressed]
+
+
+class Gallery:
+    """Pictures are known by their position. With `compressed` keys, similarities are estimates."""
+
+    def __init__(self, model: "Model", arrays: Arrays, *, compressed: bool = False) -> None:
+        """`arrays` are all that needs saving, and may lie in a mapped file."""
+        self.arrays, self.compressed, self._model = arrays, compressed, model
+        self._indexes = {
+            name: FlatIndex(arrays[name]) for name in model.descriptors if name in arrays
+        }
+
+    @classmethod
+    def build(cls, model: "Model", records: Records, *, compressed: bool = False) -> "Gallery":
+        arrays = cls.index_descriptors(model, records, model.descriptors, compressed=compressed)
+        for group in model.groups:
+            if group.is_normalised and not compressed:
+                joined = b"".join(b"".join(some) for some in records(group.s_norm))
+                arrays[group.s_norm] = np.frombuffer(joined, STATISTICS)
+        return cls(model, arrays, compressed=compressed)
+
+    @classmethod
+    def of(cls, model: "Model", pictures: Sequence[Features]) -> "Gallery":
+        """Of pictures whose features are in memory."""
+        return cls.build(model, lambda name: [[features[name] for features in pictures]])
+
+    @staticmethod
+    def index_descriptors(
+        model: "Model", records: Records, names: Iterable[str], *, compressed: bool = False
+    ) -> Arrays:
+        arrays = {}
+        for name in names:
+            keys = np.vstack([model.keys(name, r, compressed=compressed) for r in records(name)])
+            if keys.shape[1]:
+                arrays[name] = FlatIndex.serialise(keys)
+            if not compressed:
+                arrays[f"{name}/norms"] = squared_norms(keys)
+        return arrays
+
+    def similarities(self, probe: Probe) -> np.ndarray:
+        """The fusion of the global descriptors, for each picture."""
+        if self.compressed:
+            return self._estimates(probe)
+        total = np.zeros(1)
+        for group in self._model.groups:
+            found = self.group_similarities(probe, group)
+            if group.is_normalised:
+                found = s_norm(found, probe.features[group.s_norm], self.arrays[group.s_norm])
+            total = total + group.weight * found
+        return total
+
+    def group_similarities(self, probe: Probe, group: Group) -> np.ndarray:
+        """The weighted mean of one group's similarities, before any S-norm."""
+        each = {}
+        for name in group.weights:
+            key = probe.key(name, compressed=False)
+            each[name] = self._model.descriptors[name].similarity(
+                self._indexes[name].distances(key).astype(np.float64),
+                float(squared_norms(key)[0]),
+                self.arrays[f"{name}/norms"].astype(np.float64),
+            )
+        return group.mean(each)
+
+    def _estimates(self, probe: Probe) -> np.ndarray:
+        total = np.zeros(1, np.float32)
+        for name, index in self._indexes.items():
+            key = probe.key(name, compressed=True)
+            weight = self._model.descriptors[name].settings.get("weight", 1) / key.size
+            total = total - index.distances(key).astype(np.float32) * np.float32(weight)
+        return total
