@@ -4,6 +4,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 
+import httpx
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
@@ -190,7 +191,7 @@ def test_a_name_that_is_not_utf8_survives(empty_server, add_painting):
 def test_slow_duplicates_report_progress_and_run_once(server, monkeypatch):
     started, may_finish, runs = threading.Event(), threading.Event(), []
 
-    def slow(*, similar, progress):
+    def slow(*, similar, progress, **where):
         runs.append(similar)
         progress("Comparing", 3, 11)
         started.set()
@@ -223,3 +224,22 @@ def test_a_fault_of_the_server_is_json_too(server, monkeypatch, error, status, w
             response = client.get("/api/health")
     assert response.status_code == status
     assert words in response.json()["detail"]
+
+
+def test_filters_narrow_listings_searches_and_duplicates(server):
+    photos = str(server.index.with_name("photos"))
+    for route, key in {"images": "images", "search?id=1": "hits", "duplicates": "groups"}.items():
+        url = httpx.URL(f"/api/{route}")
+        everything, inside, outside, dated, wrong = (
+            server.client.get(url.copy_merge_params(options))
+            for options in (
+                {},
+                {"in": photos},
+                {"in": f"{photos}2"},
+                {"since": 2019},
+                {"until": "x"},
+            )
+        )
+        assert inside.json()[key] == everything.json()[key] != []
+        assert outside.json()[key] == dated.json()[key] == []
+        assert (dated.json()["undated"], wrong.status_code) == (11, 422)

@@ -102,8 +102,7 @@ class Walk:
                 if entry.is_symlink() or entry.is_dir():  # A junction passes for a plain folder.
                     path = path if os.path.realpath(path) == path else canonical(path)
                 status = os.stat(path)  # On Windows, the entry's own lacks a device and an inode.
-                if self.leave_out and identity(path, status) in self._left_out:
-                    continue
+                is_left_out = bool(self.leave_out) and identity(path, status) in self._left_out
             except OSError as error:
                 if name.endswith(_IMAGE_SUFFIXES) or isinstance(error, PermissionError):
                     self.unreadable[path] = str(error.strerror)
@@ -115,10 +114,10 @@ class Walk:
             else:
                 wanted = stat.S_ISREG(status.st_mode) and self._is_image(name, path)
             if wanted and path != entry.path:
-                wanted = not self._is_unwanted(path)
-                if wanted and not is_within(path, root):
+                if not is_within(path, root):
                     self.links.add(Link(entry.path, path, is_folder))
-            if wanted:
+                wanted = not self._is_unwanted(path)
+            if wanted and not is_left_out:
                 yield entry, path, status
 
     def _is_unwanted(self, target: str) -> bool:

@@ -93,7 +93,7 @@ async def list_duplicates(
     """Groups of copies. They are found once, and again only when the index has changed."""
     library = Library.of(request)
     revision = await run_in_threadpool(library.index.revision)
-    undated = await run_in_threadpool(library.index.undated, **options.where)
+    undated = await run_in_threadpool(_undated, library.index, options)
     asked = Asked(options.similar, options.within, options.since, options.until)
     if options.revision is not None:
         revision = min(revision, options.revision)
@@ -108,7 +108,7 @@ async def list_duplicates(
         {
             "total": len(groups),
             "revision": found,
-            "undated": undated,
+            **undated,
             "spare_files": len(spare),
             "spare_bytes": sum(spare),
             "groups": [list(map(image_json, group)) for group in page],
@@ -123,7 +123,7 @@ def list_images(request: Request, options: Annotated[schemas.PageOptions, Query(
     where = options.where
     facts = {
         "revision": index.revision(),
-        "undated": index.undated(**where),
+        **_undated(index, options),
         "total": index.count(**where),
     }
     entries = index.entries(options.offset, options.limit, **where)
@@ -267,8 +267,16 @@ def _results(
         offset=options.offset,
         **options.where,
     )
-    undated = index.undated(keyword=options.keyword, **options.where)
-    return Json({"query": name, "hits": list(map(image_json, hits)), "undated": undated})
+    undated = _undated(index, options, options.keyword)
+    return Json({"query": name, "hits": list(map(image_json, hits)), **undated})
+
+
+def _undated(
+    index: Index, options: schemas.FilterOptions, keyword: str | None = None
+) -> dict[str, int]:
+    if options.since is None and options.until is None:
+        return {}
+    return {"undated": index.undated(keyword=keyword, **options.where)}
 
 
 def _descriptor(index: Index, file: IO[bytes], region: Region | None) -> Json:

@@ -154,8 +154,8 @@ class Results(Answer):
     query: str
     """The upload's name, the indexed image's path, or the keyword."""
     hits: list[FoundImage]
-    undated: int
-    """How many images `since` or `until` left out for having no date."""
+    undated: int = 0
+    """With `since` or `until`: how many images they left out for having no date."""
 
 
 class Page(Answer):
@@ -163,8 +163,8 @@ class Page(Answer):
     """How many there are on all pages."""
     revision: int
     """Of the index. It grows whenever a file is added, edited, moved or removed."""
-    undated: int
-    """How many images `since` or `until` left out for having no date."""
+    undated: int = 0
+    """With `since` or `until`: how many images they left out for having no date."""
 
 
 class ImagePage(Page):

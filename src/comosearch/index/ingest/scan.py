@@ -59,7 +59,8 @@ def scan(db: Database, places: Places, named: Collection[str], walked: Collectio
     drives = _drives(places, named, walked, old_links)
     offline = _offline_places(result, drives, missing) if missing else {}
     others = places.roots.keys() - walked
-    elsewhere, kept = places.reach(others), Counter[str]()
+    shared = {link for link in places.links_from(others) if not is_within_any(link.source, walked)}
+    elsewhere, kept = others | {link.target for link in shared}, Counter[str]()
     for path, row in missing.items():
         if above := [place for place in lineage(path) if place in offline]:
             kept[above[-1]] += row.content is not None
@@ -70,7 +71,6 @@ def scan(db: Database, places: Places, named: Collection[str], walked: Collectio
         for place, count in sorted(kept.items())
     ]
 
-    shared = {link for link in places.links_from(others) if not is_within_any(link.source, walked)}
     asleep = {link for link in old_links if any(is_within_any(end, offline) for end in link[:2])}
     places.links = places.links - (old_links - shared - asleep) | walk.links
     absent = [path for path in walked if not os.path.exists(path)]
