@@ -77,7 +77,8 @@ def test_each_block_votes_for_its_nearest_centre():
 def test_the_fast_map_is_the_evaluations_even_with_ties(groups, seed):
     dataset = grouped(groups, 4, 3)
     keys = np.random.default_rng(seed).integers(3, size=(len(dataset.images), 4))
-    result = Evaluation(dataset, Model.shipped("global"), rank(keys, list(dataset.matches)))
+    model = Model.shipped("global")
+    result = Evaluation(dataset, model, rank(model, keys, list(dataset.matches)))
     assert MeanAveragePrecision(dataset)(keys) == pytest.approx(result.by_query["map"].mean())
 
 

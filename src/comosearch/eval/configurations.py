@@ -92,7 +92,7 @@ class Configurations:
             [model.keys(name, records[at : at + _KEYS_AT_ONCE], compressed=False) for at in starts]
         )
         return Evaluation(
-            self._dataset, model, rank(keys, list(self._dataset.matches), self._depth)
+            self._dataset, model, rank(model, keys, list(self._dataset.matches), self._depth)
         )
 
     def _word_lists(self, which: int, words: Words) -> list[bytes]:

@@ -11,8 +11,12 @@ RECALLS = np.arange(11) / 10
 
 def average_precision(relevant: np.ndarray, matches: int) -> float:
     """The mean, over all `matches`, of the precision at each one's rank; 0 for one not listed."""
-    ranks = np.flatnonzero(relevant) + 1
-    return float((np.arange(1, len(ranks) + 1) / ranks).sum() / matches) if matches else 0.0
+    return float(average_precisions(np.flatnonzero(relevant) + 1, matches)) if matches else 0.0
+
+
+def average_precisions(ranks: np.ndarray, matches: np.ndarray | int) -> np.ndarray:
+    """The same from the matches' ascending ranks, (..., n), where infinity means not listed."""
+    return (np.arange(1, ranks.shape[-1] + 1) / ranks).sum(axis=-1) / matches
 
 
 def lire_average_precision(relevant: np.ndarray, matches: int) -> float:

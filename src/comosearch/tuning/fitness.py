@@ -4,13 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from comosearch.common.jit import fast_kernel, kernel
+from comosearch.common.jit import fast_kernel
 from comosearch.como import Parameters, quantise
 from comosearch.como.codes import shares
 from comosearch.como.measured import MeasuredBlocks
 from comosearch.como.parameters import CLASSES, HU_MOMENTS
 from comosearch.eval import Dataset
-from comosearch.eval.ranking import merits
+from comosearch.eval.metrics import average_precisions
+from comosearch.eval.ranking import find_ranks, score_rows
+from comosearch.model import Model
 from comosearch.tuning.levels import learn_levels
 
 FITNESSES = ("map", "paper")
@@ -21,17 +23,25 @@ _VOTERS_A_SIDE = 8
 class MeanAveragePrecision:
     """A set's MAP under any keys. It finds only the matches' ranks, so nothing else is sorted."""
 
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: Dataset, model: Model | None = None) -> None:
+        """Keys are compared as `model` compares them, or else by Tanimoto distance."""
+        self._model = model or Model.shipped("global")
         self._queries = np.array(list(dataset.matches))
-        self._matches = np.concatenate([list(found) for found in dataset.matches.values()])
-        self._starts = np.cumsum([0, *map(len, dataset.matches.values())])
+        self._counts = np.array([len(found) for found in dataset.matches.values()])
+        self._matches = np.full((len(self._counts), self._counts.max()), -1)
+        for row, found in zip(self._matches, dataset.matches.values(), strict=True):
+            row[: len(found)] = list(found)
 
     def __call__(self, keys: np.ndarray) -> float:
-        total, done = 0.0, 0
-        for some in merits(keys, self._queries):
-            total += _summed_precisions(some, self._matches, self._starts[done:])
-            done += len(some)
-        return total / done
+        return float(self.by_query(keys).mean())
+
+    def by_query(self, keys: np.ndarray) -> np.ndarray:
+        """Each query's average precision."""
+        ranks, at = np.full(self._matches.shape, np.inf), 0
+        for scores in score_rows(self._model, keys, self._queries):
+            find_ranks(scores, self._queries[at:], self._matches[at:], ranks[at:])
+            at += len(scores)
+        return average_precisions(np.sort(ranks), self._counts)
 
 
 def with_every_match_as_a_query(dataset: Dataset) -> Dataset:
@@ -83,18 +93,3 @@ def _vote(voters: np.ndarray, centres: np.ndarray, weights: np.ndarray, counts: 
                 if distances[centre, block] < distances[nearest, block]:
                     nearest = centre
             counts[image, nearest] += 1
-
-
-@kernel
-def _summed_precisions(merit: np.ndarray, matches: np.ndarray, starts: np.ndarray) -> float:
-    total = 0.0
-    for query in range(len(merit)):
-        row, found = merit[query], matches[starts[query] : starts[query + 1]]
-        for match in found:
-            own, rank, among_matches = row[match], 0, 0
-            for image in range(len(row)):
-                rank += row[image] >= own
-            for other in found:
-                among_matches += row[other] >= own
-            total += among_matches / rank / len(found)
-    return total

@@ -209,5 +209,6 @@ def _only(dataset: Dataset, queries: frozenset[str]) -> Dataset:
 
 
 def _average_precisions(dataset: Dataset, codes: np.ndarray) -> np.ndarray:
-    rankings = rank(shares(codes), list(dataset.matches))
-    return Evaluation(dataset, Model.shipped("global"), rankings).by_query["map"]
+    model = Model.shipped("global")
+    rankings = rank(model, shares(codes), list(dataset.matches))
+    return Evaluation(dataset, model, rankings).by_query["map"]
