@@ -15,13 +15,14 @@ class _Pipe(io.FileIO):
     has_reader = True
 
     def write(self, data: Any, /) -> int:
-        try:
-            return super().write(data)
-        except OSError as error:
-            if error.errno not in _NO_READER:
-                raise
-            self.has_reader = False
-            return len(data)
+        if self.has_reader:
+            try:
+                return super().write(data)
+            except OSError as error:
+                self.has_reader = False  # A full disk is reported once, and not again at exit.
+                if error.errno not in _NO_READER:
+                    raise
+        return len(data)
 
 
 def prepare_streams() -> None:
