@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark models
+.PHONY: demo test test-lowest test-windows lint benchmark models
 
 demo: .venv/.demo
 	$(BIN)/como demo $(if $(PHOTOS),"$(PHOTOS)")
@@ -25,6 +25,31 @@ models: TRAIN = $(BIN)/como train "$(DATA)/wang" "$(DATA)/scenes" --exclude labe
 models: .venv/.demo
 	$(TRAIN) --preset paper --seed 1 --out src/comosearch/model/shipped/paper.npz
 	$(TRAIN) --preset default --out src/comosearch/model/shipped/default.npz
+
+# The tests again, with each dependency at the lowest version that pyproject.toml allows.
+LOWEST := .venv/lowest
+test-lowest: $(LOWEST)/.installed
+	NUMBA_CACHE_DIR="$(abspath $(LOWEST))/kernels" $(LOWEST)/bin/pytest $(or $(TESTS),-n 2)
+
+# Windows' own CPython under Wine, which starts only if its output is a pipe. The script is for
+# Debian, and needs root and micromamba.
+WINDOWS_PYTHON ?= ../shared/tools/windows_python.sh
+WINDOWS := .venv/windows
+WINDOWS_TESTS := tests/index tests/search tests/web tests/test_cli.py tests/test_platforms.py
+test-windows: SHELL := bash
+test-windows: .venv/.created
+	bash $(WINDOWS_PYTHON) $(WINDOWS) ".[web,demo]" httpx hypothesis psutil pytest
+	set -o pipefail; $(WINDOWS)/python -m pytest $(or $(TESTS),$(WINDOWS_TESTS)) 2>&1 </dev/null | cat
+
+$(LOWEST)/.installed: UV = $(BIN)/uv --quiet
+$(LOWEST)/.installed: pyproject.toml .venv/.created
+	$(BIN)/python -m pip install --quiet uv
+	$(UV) venv --clear --python $(BIN)/python $(LOWEST)
+	$(UV) pip compile pyproject.toml --all-extras --resolution lowest-direct --python $(LOWEST) \
+		--output-file $(LOWEST)/versions.txt
+	$(UV) pip install --python $(LOWEST) --constraints $(LOWEST)/versions.txt \
+		--editable ".[all]" --group dev
+	touch $@
 
 .venv/.created:
 	$(PYTHON) -m venv .venv
