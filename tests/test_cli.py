@@ -1,5 +1,4 @@
 import os
-import pty
 import subprocess
 import sys
 from html.parser import HTMLParser
@@ -7,14 +6,14 @@ from html.parser import HTMLParser
 import pytest
 
 from comosearch.common.errors import ComoError, require_extra
-from tests.support import COMO, como, como_json, painting, save
+from tests.support import COMO, como, como_json, needs_posix, painting, save
 
 NAMES = [
     "café 写真 🙂.png",
     '[2024] Trip/it\'s "here" [bold red]x.png',
     "two\nlines\x1b[31m.png",
     "<img src=x onerror=alert(1)>&amp; 100%?#.png",
-    os.fsdecode(b"latin-\xe9.png"),
+    "latin-\udce9.png",
 ]
 
 
@@ -31,6 +30,7 @@ def test_a_tiny_folder_works_at_once(tmp_path, count):
     assert como_json("duplicates") == []
 
 
+@needs_posix
 def test_any_name_works_everywhere_and_stays_text(tmp_path, monkeypatch):
     monkeypatch.setenv("COMO_INDEX", str(tmp_path / "".join(NAMES).replace("/", "")))
     paths = [str(save(painting(0), tmp_path / "photos" / name)) for name in NAMES]
@@ -77,9 +77,10 @@ def test_exit_status_tells_a_failure_from_a_wrong_call(tmp_path):
     como("search", status=2)
 
 
+@needs_posix
 def test_a_terminal_gets_a_bar_with_rate_and_time_left(tmp_path):
     save(painting(0), tmp_path / "photos/a.png")
-    terminal, its_end = pty.openpty()
+    terminal, its_end = os.openpty()
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
     subprocess.run(
         [*COMO, "index", tmp_path / "photos"], stderr=its_end, env=environment, check=True
@@ -89,10 +90,11 @@ def test_a_terminal_gets_a_bar_with_rate_and_time_left(tmp_path):
     assert "/s, 0:00:00 left" in shown
 
 
+@needs_posix
 def test_a_terminal_is_told_of_compiling_on_the_first_run_only(tmp_path):
     command = [*COMO, "describe", save(painting(0), tmp_path / "a.png")]
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    terminal, its_end = pty.openpty()
+    terminal, its_end = os.openpty()
     for _ in range(2):
         subprocess.run(command, stderr=its_end, env=environment, check=True)
     assert os.read(terminal, 1 << 20).count(b"Compiling") == 1

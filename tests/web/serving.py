@@ -1,6 +1,7 @@
 """A small collection, and the real server running on it."""
 
 import json
+import os
 import shutil
 import subprocess
 import threading
@@ -39,7 +40,7 @@ def make_collection(folder):
     shutil.copy(photos / "cat.jpg", photos / "cat copy.jpg")
     save(painting(1), photos / "scan.tiff")
     pillow_heif.from_pillow(painting(2)).save(photos / "phone.heic")
-    save(painting(3), photos / f"{MARKUP}.png")
+    save(painting(3), photos / f"{MARKUP if os.name == 'posix' else '&lt;b&gt;'}.png")
     for seed in range(4, 9):
         save(painting(seed), photos / f"painting{seed}.jpg")
 

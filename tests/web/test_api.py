@@ -14,7 +14,7 @@ import comosearch
 from comosearch.common.errors import StoreError
 from comosearch.index import Index
 from comosearch.web import create_app
-from tests.support import como_json, painting, photo
+from tests.support import como_json, needs_posix, painting, photo
 from tests.web.serving import MARKUP, PART, encoded
 
 REGION = ",".join(map(str, PART))
@@ -177,6 +177,7 @@ def test_a_cached_thumbnail_holds_until_the_file_changes(empty_server, add_paint
     assert second.content != first.content
 
 
+@needs_posix
 def test_a_name_that_is_not_utf8_survives(empty_server, add_painting):
     path = add_painting(os.fsdecode(b"caf\xe9\n.png"))
     [image] = empty_server.client.get("/api/images").json()["images"]

@@ -8,7 +8,7 @@ from http.client import HTTPConnection
 import psutil
 import pytest
 
-from tests.support import COMO, ROOT, como
+from tests.support import COMO, ROOT, como, needs_posix
 from tests.web.serving import serving
 
 
@@ -17,6 +17,7 @@ def test_it_listens_on_loopback_alone(locked_server):
     assert [c.laddr.ip for c in connections if c.status == psutil.CONN_LISTEN] == ["127.0.0.1"]
 
 
+@needs_posix
 def test_it_prints_the_link_with_your_token_and_stops_at_ctrl_c(server):
     command = [*COMO, "serve", "--port", "0", "--index", server.index]
     environment = os.environ | {"COMO_TOKEN": "my+own&secret"}
@@ -35,6 +36,7 @@ def test_it_prints_the_link_with_your_token_and_stops_at_ctrl_c(server):
     assert said.splitlines() == ["Getting ready...", "Press Ctrl-C to stop.", "Stopped."]
 
 
+@needs_posix
 def test_it_stops_promptly_while_a_request_is_unfinished(server):
     with serving(server.index, "--no-token") as fresh:
         connection = HTTPConnection("127.0.0.1", fresh.client.base_url.port)
@@ -82,6 +84,7 @@ def test_no_request_compiles_or_loads_an_inner_loop(server):
     assert any(b"[cache]" in line for line in fresh.preamble)
 
 
+@needs_posix
 def test_the_examples_in_the_manual_run(locked_server, tmp_path):
     server = locked_server
     manual = (ROOT / "docs" / "web.md").read_text()

@@ -8,7 +8,7 @@ from fastapi.testclient import TestClient
 
 from comosearch.index import Index
 from comosearch.web import create_app, limits
-from tests.support import painting, save
+from tests.support import needs_posix, painting, save
 from tests.web.serving import encoded
 
 THUMBNAIL = "/api/images/1/thumbnail"
@@ -78,6 +78,7 @@ def test_no_request_names_a_path(server):
 
 
 @pytest.mark.parametrize("swapped", ["file", "folder"])
+@needs_posix
 def test_a_link_in_place_of_an_indexed_file_is_not_followed(
     empty_server, add_painting, tmp_path, swapped
 ):

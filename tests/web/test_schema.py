@@ -1,13 +1,14 @@
 """The API against its own OpenAPI document."""
 
 import pytest
-import schemathesis
 from hypothesis import given, settings, strategies
-from schemathesis.specs.openapi.checks import positive_data_acceptance
 
 from comosearch.web.api import router
 from tests.support import painting
 from tests.web.serving import encoded
+
+schemathesis = pytest.importorskip("schemathesis", reason="Schemathesis is not installed")
+checks = pytest.importorskip("schemathesis.specs.openapi.checks")
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +26,7 @@ def test_answers_follow_the_schema(document, route, mode, data):
     takes_input = operation.query or operation.path_parameters
     case = data.draw(operation.as_strategy(mode) if takes_input else operation.as_strategy())
     # No schema can say that bytes must be a picture, or that a region must lie within one.
-    case.call_and_validate(excluded_checks=[positive_data_acceptance])
+    case.call_and_validate(excluded_checks=[checks.positive_data_acceptance])
 
 
 def test_successful_answers_follow_it_too(server, document):
