@@ -17,7 +17,7 @@ from comosearch.common.text import folded
 from comosearch.images import find_images, load_picture
 from comosearch.images.formats import open_image
 from comosearch.images.reading import explained, open_file
-from comosearch.images.walking import CLUTTER_FOLDERS
+from comosearch.images.sifting import is_clutter
 
 _CLASS_LINE = re.compile(r"""["']?(\d{1,9})["']?[\s,;:=]+["']?(.*?[^\s,;"'])["']?[\s,;]*""")
 _VOID = 255  # What many labelling tools give to pixels that were left out.
@@ -61,9 +61,7 @@ def find_examples(folder: PathLike, masks: PathLike | None = None) -> Examples:
     if not root.is_dir():
         raise InputError(f"{folder}: no such folder.")
     inside = {
-        path.name: path
-        for path in sorted(root.iterdir())
-        if path.is_dir() and path.name[0] != "." and path.name.lower() not in CLUTTER_FOLDERS
+        path.name: path for path in sorted(root.iterdir()) if path.is_dir() and not is_clutter(path)
     }
     lowered = {name.lower(): path for name, path in inside.items()}
     keywords: dict[str, str] = {}

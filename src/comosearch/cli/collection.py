@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import asdict
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -18,6 +18,9 @@ from comosearch.cli.options import (
 from comosearch.cli.output import emit, progress_bar, say, say_skipped, show
 from comosearch.common.errors import InputError
 from comosearch.common.text import counted, file_size
+
+if TYPE_CHECKING:
+    from comosearch.index.results import IndexReport, UpgradeReport
 
 app = typer.Typer()
 
@@ -50,7 +53,9 @@ def index(
     ):
         report = library.add(paths or (), exclude=exclude, cluster=cluster, progress=progress)
         total = len(library)
-    say_skipped(report.skipped)
+    _say_gaps(report)
+    if report.left_out.needs_formats_extra:
+        say('To read RAW and JPEG XL, run pip install ".[formats]" in a clone, then `como index`.')
     for problem in report.offline:
         say(f"{problem.path} {problem.reason}.")
     if report.offline:
@@ -62,6 +67,14 @@ def index(
         counts["skipped"] = len(report.skipped)
         done = ", ".join(f"{n:,} {name}" for name, n in counts.items() if n) or "No pictures found"
         show(f"{done}. The index holds {counted(total, 'image')}.")
+        if left_out := report.left_out.summary():
+            show(f"Left out: {left_out}.")
+
+
+def _say_gaps(report: "IndexReport | UpgradeReport") -> None:
+    say_skipped(report.skipped)
+    for problem in report.incomplete:
+        say(f"Only part of {problem.path} can be found: {problem.reason}")
 
 
 @app.command()
@@ -79,7 +92,7 @@ def upgrade(
         report = library.upgrade(
             preset=preset and preset.value, model=model, cluster=cluster, progress=progress
         )
-    say_skipped(report.skipped)
+    _say_gaps(report)
     if report.saved_model:
         say(f"The model that the index had is kept as {report.saved_model}.")
     if report.waiting:

@@ -116,12 +116,17 @@ def _parse_region(text: str) -> "Region":
 
 def _show_hits(title: str, hits: "list[Hit]") -> None:
     show(title)
+    paged = any(hit.frame for hit in hits)
     rows = [
-        (rank, f"{hit.score:.3f}", ",".join(map(str, hit.box or "-")), hit.path)
+        (
+            *(rank, f"{hit.score:.3f}", ",".join(map(str, hit.box or "-"))),
+            *[hit.frame + 1] * paged,
+            hit.path,
+        )
         for rank, hit in enumerate(hits, 1)
     ]
     if rows:
-        table(("Rank", "Score", "Confirmed at", "Path"), rows)
+        table(("Rank", "Score", "Confirmed at", *["Page"] * paged, "Path"), rows)
     else:
         show("No matches.")
     show("")

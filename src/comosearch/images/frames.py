@@ -38,8 +38,7 @@ def load_frames(
     with opened(source) as decoder:
         require_within_limit(decoder)
         count = count_frames(decoder)
-        lost_its_place = decoder.animated and decoder.partial
-        if count == 1 and not lost_its_place:
+        if count == 1 and not decoder.broken:  # After a break, it may have lost its place.
             yield 0, render(decoder, max_side, alpha=alpha, last=True)
             return
         if every:

@@ -1,12 +1,10 @@
-"""Counting what a walk passes over, so that nothing is dropped in silence."""
+"""What a walk passed over, so that nothing is dropped in silence."""
 
-import os
 from dataclasses import dataclass, field
 
 from comosearch.common.text import counted
 
 _KINDS_NAMED = 4
-_LONGEST_SUFFIX = 12
 
 
 @dataclass
@@ -24,6 +22,9 @@ class LeftOut:
     hidden_folders: dict[str, int] = field(default_factory=dict)
     """Trash is among them."""
 
+    def __bool__(self) -> bool:
+        return any(vars(self).values())
+
     def summary(self) -> str:
         """Such as "212 videos (mp4, mov), 1 other file (txt)". Empty if nothing was left out."""
         kinds = (
@@ -40,15 +41,6 @@ class LeftOut:
             for counts, noun, why in kinds
             if counts
         )
-
-
-def count(counts: dict[str, int], key: str) -> None:
-    counts[key] = counts.get(key, 0) + 1
-
-
-def suffix_of(name: str) -> str:
-    suffix = os.path.splitext(name)[1][1:].lower()
-    return suffix if suffix.isalnum() and len(suffix) <= _LONGEST_SUFFIX else ""
 
 
 def _commonest(counts: dict[str, int]) -> str:

@@ -41,6 +41,8 @@ class Header:
     """It has several frames, and they are not pages."""
     partial: bool = False
     """The file holds more than its frames show: sensor data, layers, or frames past a break."""
+    broken: bool = False
+    """Further frames were meant to follow, and cannot be reached."""
     revised_in: int = field(default=0, compare=False)
     """A `READER` before this one may have given frame 0 other pixels."""
 
@@ -89,7 +91,8 @@ def read_header(source: Source) -> Header:
             metadata.taken,
             metadata.camera,
             animated=decoder.animated and count > 1,
-            partial=decoder.partial,
+            partial=decoder.partial or decoder.broken,
+            broken=decoder.broken,
             revised_in=decoder.revised_in,
         )
 
@@ -101,7 +104,7 @@ def count_frames(decoder: Decoder) -> int:
     except Exception as error:
         if not _explanation(error).lasting:
             raise
-        decoder.partial = True
+        decoder.broken = True
         return 1
 
 

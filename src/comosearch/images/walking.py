@@ -15,21 +15,9 @@ from comosearch.common.files import PathLike
 from comosearch.common.paths import canonical, is_within, is_within_any
 from comosearch.common.stamps import identities, identity
 from comosearch.images.exclusions import Exclusions, Rule, is_excluded, rules_in
-
-# A file with one of these suffixes is reported if it cannot be read. Others are tried quietly.
-_IMAGE_SUFFIXES = (
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".tif", ".tiff", ".webp", ".gif"),
-    *(".heic", ".heif", ".hif", ".avif", ".bmp", ".pnm", ".ppm", ".pgm", ".pbm"),
-)
-# Camera RAW files pass for TIFF, but all that can be decoded of them is a tiny preview.
-_RAW_SUFFIXES = (
-    *(".3fr", ".arw", ".cr2", ".cr3", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mef", ".mos"),
-    *(".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".rwl", ".sr2", ".srf", ".srw"),
-)
-CLUTTER_FOLDERS = frozenset(
-    {"$recycle.bin", "recycler", "#recycle", "@recycle", "#snapshot", "lost+found"}
-    | {"system volume information", "__macosx", "@eadir", "@__thumb", "thumbnails"}
-)
+from comosearch.images.placeholders import is_placeholder, stood_for
+from comosearch.images.sifting import Sieve, is_hidden
+from comosearch.images.suffixes import IMAGE_SUFFIXES
 
 
 class Link(NamedTuple):
@@ -53,8 +41,7 @@ class Walk:
     exclusions: Exclusions = field(default_factory=dict)
     leave_out: Collection[str] = ()
     """Canonical paths."""
-    known: Container[str] = ()
-    """Canonical paths of files that need not be opened to tell that they are pictures."""
+    sieve: Sieve = field(default_factory=Sieve)
     unreadable: dict[str, str] = field(default_factory=dict)
     links: set[Link] = field(default_factory=set)
 
@@ -66,7 +53,10 @@ class Walk:
             self.unreadable[root] = str(error.strerror)
             return
         if not stat.S_ISDIR(status.st_mode):
-            yield root, status
+            if is_placeholder(status):
+                self.sieve.note_placeholder(root.lower(), root)
+            else:
+                yield root, status
             return
         visited = set()
         folders = deque([_Folder(root, status.st_dev, rules_in(root, self.exclusions))])
@@ -96,28 +86,39 @@ class Walk:
             return
         for entry in entries:
             name, path = entry.name.lower(), entry.path
-            if name.startswith(".") or any(rule.excludes(name, path) for rule in folder.rules):
+            if original := stood_for(entry.name):
+                name, path = original.lower(), os.path.join(folder.path, original)
+            if any(rule.excludes(name, path) for rule in folder.rules):
+                continue
+            if is_hidden(name):
+                self.sieve.note_hidden(path)
+                continue
+            if original:
+                if not self._is_unwanted(path):
+                    self.sieve.note_placeholder(name, path)
                 continue
             try:
                 if entry.is_symlink() or entry.is_dir():  # A junction passes for a plain folder.
                     path = path if os.path.realpath(path) == path else canonical(path)
                 status = os.stat(path)  # On Windows, the entry's own lacks a device and an inode.
-                is_left_out = bool(self.leave_out) and identity(path, status) in self._left_out
+                if self.leave_out and identity(path, status) in self._left_out:
+                    continue
             except OSError as error:
-                if name.endswith(_IMAGE_SUFFIXES) or isinstance(error, PermissionError):
+                if name.endswith(IMAGE_SUFFIXES) or isinstance(error, PermissionError):
                     self.unreadable[path] = str(error.strerror)
+                continue
+            if path != entry.path and self._is_unwanted(path):
                 continue
             is_folder = stat.S_ISDIR(status.st_mode)
             if is_folder:
                 # A link to a folder above the root is a loop, not an invitation to index the disk.
-                wanted = name not in CLUTTER_FOLDERS and not is_within(root, path)
+                wanted = not is_within(root, path) and self.sieve.admits_folder(entry.path, path)
             else:
-                wanted = stat.S_ISREG(status.st_mode) and self._is_image(name, path)
-            if wanted and path != entry.path:
-                if not is_within(path, root):
-                    self.links.add(Link(entry.path, path, is_folder))
-                wanted = not self._is_unwanted(path)
-            if wanted and not is_left_out:
+                wanted = stat.S_ISREG(status.st_mode) and self.sieve.admits_file(name, path, status)
+            is_held = wanted or path in self.sieve.evicted
+            if is_held and path != entry.path and not is_within(path, root):
+                self.links.add(Link(entry.path, path, is_folder))
+            if wanted:
                 yield entry, path, status
 
     def _is_unwanted(self, target: str) -> bool:
@@ -137,15 +138,6 @@ class Walk:
             os.fsdecode(re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code[1], 8)]), point))
             for point in (line.split()[1] for line in lines)
         }
-
-    def _is_image(self, name: str, path: str) -> bool:
-        if name.endswith(_IMAGE_SUFFIXES) or path in self.known:
-            return True
-        from comosearch.images.formats import looks_like_image
-
-        # Closing a database's file would release the locks that this process holds on it.
-        unopened = (*_RAW_SUFFIXES, ".sqlite", ".sqlite-shm", ".sqlite-wal")
-        return not name.endswith(unopened) and looks_like_image(path)
 
 
 def find_images(paths: PathLike | Iterable[PathLike], exclude: Collection[str] = ()) -> list[str]:

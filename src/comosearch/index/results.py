@@ -3,6 +3,7 @@
 from dataclasses import KW_ONLY, dataclass, field
 
 from comosearch.common.skipping import Problem as Problem
+from comosearch.images.left_out import LeftOut
 
 Point = tuple[float, float]
 
@@ -89,6 +90,9 @@ class IndexReport:
     skipped: list[Problem] = field(default_factory=list)
     offline: list[Problem] = field(default_factory=list)
     """Folders that were out of reach, and kept their entries."""
+    incomplete: list[Problem] = field(default_factory=list)
+    """Files that were read in this run, but not to their last page or frame."""
+    left_out: LeftOut = field(default_factory=LeftOut)
 
 
 @dataclass
@@ -103,6 +107,8 @@ class UpgradeReport:
     waiting: int = 0
     """How many are out of reach. They stay findable, and catch up when they are back."""
     skipped: list[Problem] = field(default_factory=list)
+    incomplete: list[Problem] = field(default_factory=list)
+    """Files that could not be read to their last page or frame."""
     saved_model: str | None = None
     """Where the model that the index had is kept, if it was not a shipped one."""
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from comosearch.common.errors import ImageError
+from comosearch.common.errors import ImageError, InputError
 from comosearch.common.files import PathLike, replacing
 from comosearch.common.text import counted, file_size, html_text
 from comosearch.common.work import map_threads
@@ -54,9 +54,9 @@ def write_duplicates_sheet(file: PathLike, groups: Sequence[list[Entry]]) -> Non
 
 
 def _card(entry: Entry, badge: str) -> _Card:
-    return _Card(
-        entry.path, badge, f"{entry.width} × {entry.height}, {file_size(entry.size)}", entry
-    )
+    page = f", page {entry.frame + 1}" if entry.frame else ""
+    facts = f"{entry.width} × {entry.height}, {file_size(entry.size)}{page}"
+    return _Card(entry.path, badge, facts, entry)
 
 
 def _write(file: PathLike, title: str, rows: list[tuple[str, list[_Card]]]) -> None:
@@ -72,9 +72,10 @@ def _write(file: PathLike, title: str, rows: list[tuple[str, list[_Card]]]) -> N
 
 def _figure(card: _Card) -> str:
     try:
-        picture = load_picture(card.path, _SIDE, region=card.region)
-    except ImageError as error:
-        drawing = f"<p>{html_text(error.reason)}</p>"
+        frame = card.entry.frame if card.entry else 0
+        picture = load_picture(card.path, _SIDE, region=card.region, frame=frame)
+    except (ImageError, InputError) as error:  # It may have lost pages since it was indexed.
+        drawing = f"<p>{html_text(getattr(error, 'reason', str(error)))}</p>"
     else:
         size = f'width="{picture.width}" height="{picture.height}"'
         source = b64encode(thumbnail(picture.rgb, _SIDE)).decode()

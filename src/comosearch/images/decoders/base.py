@@ -22,6 +22,8 @@ class Decoder(ABC):
     """Its frames are moments of one scene, not pages."""
     partial = False
     """The file holds more than its frames show."""
+    broken = False
+    """Counting its frames ended at a break."""
     _spare = 1.0
 
     @property

@@ -81,7 +81,7 @@ class Tiff(Decoder):
         for place, tags in enumerate(islice(directories(self._file), _MOST_DIRECTORIES)):
             if _is_page(tags):
                 pages.append((place, tags.offset))
-            self.partial = bool(tags.next)  # The chain is cut off, or too long to follow.
+            self.broken = bool(tags.next)  # The chain is cut off, or too long to follow.
         return pages or [(0, None)]
 
     @cached_property

@@ -16,6 +16,7 @@ from distributed import Client, KilledWorker, get_worker
 from comosearch import __version__
 from comosearch.common.errors import ClusterError, ComoError
 from comosearch.common.work import map_ahead
+from comosearch.index.ingest.crashes import WorkersDiedError
 from comosearch.index.ingest.describing import Described, Failed, Job, describe_files, in_batches
 from comosearch.model import Model
 
@@ -87,7 +88,7 @@ class Cluster:
         try:
             yield
         except KilledWorker as error:
-            raise ClusterError(
+            raise WorkersDiedError(
                 f"Workers keep dying, perhaps for lack of memory. {_SAVED}"
             ) from error
         except ComoError:

@@ -9,7 +9,7 @@ from typing import IO, TYPE_CHECKING, NamedTuple, TypeVar
 from comosearch.common.errors import ImageError
 from comosearch.common.stamps import Stamp
 from comosearch.common.work import map_threads
-from comosearch.images import Header, load_frames, load_picture, read_header
+from comosearch.images import MAX_FRAMES, READER, Header, load_frames, load_picture, read_header
 from comosearch.images.reading import explained, open_file
 from comosearch.index.store.contents import Frame
 
@@ -28,12 +28,16 @@ class Job(NamedTuple):
     """Of the content that they were made from."""
     stamp: Stamp | None = None
     """While the file has it, it holds that content."""
+    reader: int = READER
+    """The one that gave the pixels for those records."""
 
 
 class Described(NamedTuple):
     digest: bytes
     header: Header
     frames: dict[int, Frame]
+    shortfall: str | None
+    """Why some of its frames cannot be found, if that is so."""
 
 
 class Failed(NamedTuple):
@@ -79,7 +83,7 @@ def describe_files(model: "Model", jobs: Sequence[Job]) -> list[Described | Fail
 
 def _read(model: "Model", job: Job) -> "Generator[tuple[Features, Inputs], None, Described]":
     """Yield each frame's features, for the caller to complete, with the pixels that it needs."""
-    known, frames = job.known or {}, {}
+    frames, damaged = {}, dict[int, ImageError]()
     with explained(), open_file(job.path) as file:
         stamp = Stamp.of(job.path)
         header = read_header(file)
@@ -88,11 +92,12 @@ def _read(model: "Model", job: Job) -> "Generator[tuple[Features, Inputs], None,
         )
         if job.digest not in (None, digest):
             raise ImageError("it has changed since it was indexed", lasting=False)
+        known = (job.known or {}) if job.reader >= header.revised_in else {}
         if header.frame_count == 1 and known.get(0, {}).keys() >= model.extractors.keys():
             frames[0] = Frame(header.width, header.height, dict(known[0]))
             yield frames[0].features, {}
         else:
-            for number, picture in load_frames(file, model.max_side):
+            for number, picture in load_frames(file, model.max_side, on_skip=damaged.__setitem__):
                 features = dict(known.get(number, {}))
                 frames[number] = Frame(picture.width, picture.height, features)
                 load = partial(load_picture, job.path, frame=number)
@@ -102,7 +107,20 @@ def _read(model: "Model", job: Job) -> "Generator[tuple[Features, Inputs], None,
                 )
         if Stamp.of(job.path) != stamp:
             raise ImageError("it changed while it was being read", lasting=False)
-    return Described(digest, header, frames)
+    return Described(digest, header, frames, _shortfall(header, damaged))
+
+
+def _shortfall(header: Header, damaged: dict[int, ImageError]) -> str | None:
+    noun, gaps = "frame" if header.animated else "page", []
+    if damaged:
+        first = min(damaged)
+        others = f", nor can {len(damaged) - 1:,} more" if len(damaged) > 1 else ""
+        gaps.append(f"{noun} {first + 1} cannot be read{others}: {damaged[first].reason}")
+    if header.frame_count > MAX_FRAMES and not header.animated:
+        gaps.append(f"only the first {MAX_FRAMES:,} of its {header.frame_count:,} pages are read")
+    if header.broken:
+        gaps.append(f"it breaks off after {noun} {header.frame_count:,}")
+    return "; ".join(gaps) or None
 
 
 def digest_file(path: str) -> bytes | None:

@@ -11,6 +11,7 @@ from comosearch.common.stamps import Stamp
 from comosearch.common.work import Progress, map_threads, tracked
 from comosearch.index.ingest import roots
 from comosearch.index.ingest.commits import store_as_they_come
+from comosearch.index.ingest.crashes import surviving_crashes
 from comosearch.index.ingest.describing import Described, Describer, Failed, Job, digest_file
 from comosearch.index.ingest.scan import Scan, scan
 from comosearch.index.ingest.upgrading import catch_up
@@ -33,14 +34,14 @@ def update(
     progress: Progress,
 ) -> IndexReport:
     """Index what is new or changed under `paths`, or under all roots, and drop what is gone."""
-    report = IndexReport()
+    report, describer = IndexReport(), surviving_crashes(describer, store.folder)
     with store.writing() as db, editing_places(db) as places:
         roots.respell(db, places)
         named, before = places.spell(paths), set(places.roots)
         roots.follow(db, places, named, exclude)
         walked = {r for r in (*before, *places.roots) if not named or is_within_any(r, named)}
         state = scan(db, places, named, walked)
-        changed = _sort_out(state, report)
+        changed = _sort_out(state, named, report)
         recognised = _recognise(db, changed, state, progress)
         _rearrange(db, recognised, state, report)
 
@@ -51,19 +52,22 @@ def update(
         model = store.read(store.current_model)
         results = zip(new, describer(model, map(Job, new)), strict=True)
         store_as_they_come(store, results, record, "Indexing", len(new), progress)
-    report.skipped += catch_up(store, describer, progress, among=state.found).skipped
+    caught_up = catch_up(store, describer, progress, among=state.found)
+    report.skipped += caught_up.skipped
+    report.incomplete += caught_up.incomplete
     report.skipped.sort(key=lambda problem: problem.path)
     return report
 
 
-def _sort_out(state: Scan, report: IndexReport) -> list[str]:
+def _sort_out(state: Scan, named: Collection[str], report: IndexReport) -> list[str]:
     """Report what needs no reading, and return the paths that do."""
-    report.offline = state.offline
+    report.offline, report.left_out = state.offline, state.left_out
+    report.unchanged += sum(state.stored[path].content is not None for path in state.evicted)
     report.skipped += [Problem(*failure) for failure in state.unreadable.items()]
     changed = []
     for path, stamp in state.found.items():
         stored = state.stored.get(path)
-        if stored is None or not stored.stamp.matches(stamp):
+        if stored is None or not stored.stamp.matches(stamp) or (stored.problem and path in named):
             changed.append(path)
         elif stored.problem:
             report.skipped.append(Problem(path, stored.problem))
@@ -140,8 +144,10 @@ def _record(
         files.put_file(db, path, Stored(state.found[path], None, result.reason))
     else:
         content = contents.content_with(db, result.digest) or contents.put_content(
-            db, *result, model
+            db, result.digest, result.header, result.frames, model
         )
+        if result.shortfall:
+            report.incomplete.append(Problem(path, result.shortfall))
         files.put_file(db, path, Stored(state.found[path], content, None))
         report.updated += had is not None
         report.added += had is None

@@ -10,6 +10,8 @@ from comosearch.common.paths import is_within_any, lineage
 from comosearch.common.skipping import Problem
 from comosearch.common.stamps import Stamp, identity
 from comosearch.common.text import counted
+from comosearch.images.left_out import LeftOut
+from comosearch.images.sifting import Sieve
 from comosearch.images.walking import Link, Walk
 from comosearch.index.store import files
 from comosearch.index.store.connection import Database
@@ -26,6 +28,9 @@ class Scan:
     """Deleted or now excluded, as opposed to out of reach."""
     unreadable: dict[str, str] = field(default_factory=dict)
     offline: list[Problem] = field(default_factory=list)
+    evicted: set[str] = field(default_factory=set)
+    """Stored files that are now only in the cloud. They keep their rows, unread."""
+    left_out: LeftOut = field(default_factory=LeftOut)
 
 
 def scan(db: Database, places: Places, named: Collection[str], walked: Collection[str]) -> Scan:
@@ -37,9 +42,8 @@ def scan(db: Database, places: Places, named: Collection[str], walked: Collectio
     for place in (*walked, *(link.target for link in old_links)):
         result.stored.update(files.files_under(db, place))
     # What is named comes back whole, with all that was removed from behind its links.
-    walk = Walk(
-        places.exclusions, () if named else places.left_out, result.stored, result.unreadable
-    )
+    sieve = Sieve(result.stored, places.roots)
+    walk = Walk(places.exclusions, () if named else places.left_out, sieve, result.unreadable)
     spellings: dict[Hashable, str] = {}
     for root in sorted(places.roots.keys() & walked):
         for path, status in walk.files(root):
@@ -55,7 +59,9 @@ def scan(db: Database, places: Places, named: Collection[str], walked: Collectio
         places.left_out -= {path for path in places.left_out if is_within_any(path, targets)}
     _use_stored_spellings(db, result)
 
-    missing = {path: row for path, row in result.stored.items() if path not in result.found}
+    result.left_out, result.evicted = sieve.left_out, sieve.evicted - result.found.keys()
+    present = result.found.keys() | result.evicted
+    missing = {path: row for path, row in result.stored.items() if path not in present}
     drives = _drives(places, named, walked, old_links)
     offline = _offline_places(result, drives, missing) if missing else {}
     others = places.roots.keys() - walked
@@ -112,7 +118,7 @@ def _offline_places(
         for path, reason in result.unreadable.items()
         if os.path.lexists(path) or not os.access(os.path.dirname(path), os.X_OK)
     }
-    present = {os.path.dirname(path) for path in result.found}
+    present = {os.path.dirname(path) for path in (*result.found, *result.evicted)}
     present |= {os.path.dirname(path) for path in missing if os.path.isfile(path)}
     occupied = {folder for parent in present for folder in lineage(parent)}
     for place, is_folder in drives.items():

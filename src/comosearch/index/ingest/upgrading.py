@@ -1,6 +1,5 @@
 """Filling in what contents lack: the current model's features, and the present reader's facts."""
 
-import os
 from collections import defaultdict
 from collections.abc import Container, Iterator
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,7 +8,9 @@ from comosearch.common.files import PathLike
 from comosearch.common.skipping import Problem
 from comosearch.common.work import Progress
 from comosearch.images import READER
+from comosearch.images.placeholders import is_at_hand
 from comosearch.index.ingest.commits import store_as_they_come
+from comosearch.index.ingest.crashes import surviving_crashes
 from comosearch.index.ingest.describing import Described, Describer, Failed, Job
 from comosearch.index.results import UpgradeReport
 from comosearch.index.store import contents, entries, files, models
@@ -54,7 +55,7 @@ def upgrade(
             saved.chmod(0o600)
         models.make_current(db, target)
     store.remember(target)
-    report = catch_up(store, describer, progress)
+    report = catch_up(store, surviving_crashes(describer, store.folder), progress)
     report.saved_model = str(saved) if saved else None
     return report
 
@@ -84,7 +85,7 @@ def catch_up(
     in_place, to_read = [], {}
     for each in behind:
         is_served = all(row.model in served for row in frames[each.content])
-        path = next(filter(os.path.isfile, each.files), None)
+        path = next(filter(is_at_hand, each.files), None)
         if path and not (is_served and each.reader == READER):
             to_read[path] = each
         elif is_served:
@@ -104,14 +105,16 @@ def catch_up(
                 known = {
                     r.number: contents.features_of(db, model, r.id) for r in frames[each.content]
                 }
-            yield Job(path, known, each.digest, each.files[path].stamp)
+            yield Job(path, known, each.digest, each.files[path].stamp, each.reader)
 
     def record(db: Database, item: tuple[str, Described | Failed]) -> None:
         path, result = item
         if isinstance(result, Failed):
             report.skipped.append(Problem(path, result.reason))
         else:
-            contents.put_content(db, *result, model)
+            contents.put_content(db, result.digest, result.header, result.frames, model)
+            if result.shortfall:
+                report.incomplete.append(Problem(path, result.shortfall))
             report.upgraded += len(to_read[path].files)
 
     if in_place:

@@ -69,6 +69,8 @@ def migrate(db: Database, model: "Model") -> None:
     create_tables(db)
     for table, query in _TABLES.items():
         db.execute(f"INSERT INTO {table} {query.format(old='old_')}")
+    # It took some sound files for damaged, so each of those gets another try.
+    db.execute("DELETE FROM files WHERE content IS NULL")
     _move_features(db, model)
     db.execute("UPDATE revision SET number = (SELECT number FROM old_revision)")
     # An id that was handed out once stays used.
