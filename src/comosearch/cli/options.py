@@ -51,6 +51,7 @@ def _as_date(text: str | None) -> str | None:
 class Preset(StrEnum):
     default = "default"
     paper = "paper"
+    semantic = "semantic"
 
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print a JSON object on each line.")]

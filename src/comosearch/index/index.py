@@ -192,13 +192,20 @@ class Index(Searchable):
         label: "Labeller",
         *,
         max_side: int,
+        known: Collection[str] | None = (),
+        label_embedding: "Labeller | None" = None,
         progress: Progress = no_progress,
     ) -> TagReport:
-        """Store the labels that `label` gives each picture not yet tagged under `annotator_id`."""
-        from comosearch.index.ingest.tagging import tag
+        """Store the labels that `label` gives each picture not yet tagged under `annotator_id`.
 
+        They replace earlier labels for the same keywords and the `known` ones; with None, all.
+        Where the index holds a picture's embedding, `label_embedding` is given that instead.
+        """
+        from comosearch.index.ingest.tagging import Tagger, tag
+
+        tagger = Tagger(annotator_id, label, max_side, known, label_embedding)
         with self._store.changing():
-            return tag(self._store, annotator_id, label, max_side, progress)
+            return tag(self._store, tagger, progress)
 
     def labels(self, id: int) -> list[Label]:
         """The keywords of the file with this id, the most confident first."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self, TypeVar, Unpack
 from comosearch.common.errors import InputError
 from comosearch.index.filters import Filter, Where, canonical_paths, parse_date
 from comosearch.index.results import Entry, Hit
-from comosearch.index.store import entries, keywords
+from comosearch.index.store import entries, keywords, models
 from comosearch.index.store.connection import Database
 from comosearch.index.store.database import Store
 from comosearch.index.store.places import load_places
@@ -53,9 +53,10 @@ class Searchable:
         query: "Source | Entry | None" = None,
         k: int = 10,
         *,
+        text: str | None = None,
         region: "Region | None" = None,
         keyword: str | None = None,
-        min_score: float = 0.0,
+        min_score: float | None = None,
         offset: int = 0,
         **where: Unpack[Where],
     ) -> list[Hit]:
@@ -64,18 +65,22 @@ class Searchable:
         `query` is a path, a file's bytes, a Pillow image, an array, or an entry of any index.
         `region` is a box of it, as x, y, width, height in upright pixels. `keyword` keeps only
         pictures tagged with it; with no query, it lists them by confidence.
+
+        `text` is an English phrase, alone or beside a `query`, for the semantic preset. Alone, it
+        gives no hits if it fits no picture, unless there is a `min_score`.
         """
-        if k < 1 or offset < 0 or not 0 <= min_score <= 1:
+        least = min_score or 0
+        if k < 1 or offset < 0 or not 0 <= least <= 1:
             raise InputError("k must be at least 1, offset at least 0, and min_score from 0 to 1.")
-        if query is None and (keyword is None or region is not None):
-            raise InputError("Give a picture to search by, or a keyword and no region.")
+        if query is None and ((keyword is None and text is None) or region is not None):
+            raise InputError("Give a picture to search by, or a text or keyword and no region.")
 
         def by_keyword(views: list[tuple[Member, Database]]) -> list[Hit]:
             found = (
                 hit
                 for member, db in views
                 for hit in keywords.hits_with(
-                    db, member.filter(db, where, keyword), offset + k, min_score
+                    db, member.filter(db, where, keyword), offset + k, least
                 )
             )
             hits: dict[str, Hit] = {}
@@ -83,10 +88,9 @@ class Searchable:
                 hits.setdefault(hit.path, hit)
             return list(hits.values())
 
-        def by_picture(views: list[tuple[Member, Database]]) -> list[Hit]:
+        def by_features(views: list[tuple[Member, Database]]) -> list[Hit]:
             from comosearch.index.retrieval.searching import Searched, search
 
-            assert query is not None
             indexes = [
                 Searched(
                     db,
@@ -95,9 +99,29 @@ class Searchable:
                 )
                 for each, db in views
             ]
-            return search(indexes, query, region, offset + k, min_score)
+            if text is not None:
+                from comosearch.index.retrieval.phrases import search_by_phrase
 
-        return self._read(by_keyword if query is None else by_picture)[offset : offset + k]
+                return search_by_phrase(indexes, text, query, region, offset + k, min_score)
+            assert query is not None
+            return search(indexes, query, region, offset + k, least)
+
+        is_listing = query is None and text is None
+        return self._read(by_keyword if is_listing else by_features)[offset : offset + k]
+
+    def reads_text(self) -> bool:
+        """Whether `search` takes a `text`."""
+        return any(m.store.read(m.store.current_model).embedding for m in self._members)
+
+    def unseen(self, *, keyword: str | None = None, **where: Unpack[Where]) -> int:
+        """How many files pass the filters, but have no embedding yet for a `text` to find."""
+
+        def count(member: Member, db: Database) -> int:
+            rows = [row for row in models.all_models(db) if row.frames]
+            blind = [row.id for row in rows if not member.store.model(db, row.digest).embedding]
+            return entries.count_under(db, member.filter(db, where, keyword), blind) if blind else 0
+
+        return self._read(lambda views: sum(count(*view) for view in views))
 
     def count(self, *, keyword: str | None = None, **where: Unpack[Where]) -> int:
         """How many files pass the filters."""

@@ -8,12 +8,14 @@ from dataclasses import asdict
 from functools import cache, cached_property
 from io import BytesIO
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from comosearch.common.archive import read_archive, write_archive
 from comosearch.common.errors import InputError
 from comosearch.common.files import PathLike, replacing
+from comosearch.common.work import Progress
 from comosearch.como import Parameters
 from comosearch.images import Picture, Region, Source, load_picture
 from comosearch.model.calibration import Calibration
@@ -23,6 +25,9 @@ from comosearch.model.format_1 import to_format_2
 from comosearch.model.fusion import STATISTICS, Group, cohort_statistics
 from comosearch.model.gallery import Gallery, Probe
 from comosearch.model.presets import MODELS, digest_of, preset_settings
+
+if TYPE_CHECKING:
+    from comosearch.model.extractors.embedding import Embedding
 
 _KIND = "como search model"
 _FORMAT = 2
@@ -55,6 +60,8 @@ class Model:
         self.groups = self._groups()
         self.verifies = "local_features" in self.extractors
         """Whether the model keeps keypoints, and checks hits by their geometry."""
+        self.embedding = cast("Embedding | None", self.extractors.get("embedding"))
+        """The extractor that phrases are compared with, if the model has it."""
         self.batch_size = max(each.batch_size for each in self.extractors.values())
         self._check()
 
@@ -116,7 +123,36 @@ class Model:
         settings = preset_settings(preset)
         if preset == "global":  # It has nothing to learn.
             return Model(settings | {"parameters": Parameters.published().to_dict()}, {})
+        if preset == "semantic":
+            return Model.shipped().with_embedding()
         return Model.load(MODELS / f"{preset}.npz")
+
+    def with_embedding(self) -> "Model":
+        """A model of the default preset as one of the semantic preset, which shares its records."""
+        own = preset_settings("semantic")["extractors"]["embedding"]
+        learned = extractor_class("embedding").learn([], own, 0)
+        extractors = self.settings["extractors"] | {"embedding": own}
+        return Model(
+            self.settings | {"preset": "semantic", "extractors": extractors},
+            self.arrays | {f"embedding/{name}": array for name, array in learned.items()},
+        )
+
+    @cached_property
+    def quick(self) -> "Model":
+        """Without its slow extractors. New pictures are searched under that until they catch up."""
+        if not (slow := {name for name, each in self.extractors.items() if each.is_slow}):
+            return self
+        extractors = {k: v for k, v in self.settings["extractors"].items() if k not in slow}
+        model = Model(
+            self.settings | {"preset": "default", "extractors": extractors},
+            {k: v for k, v in self.arrays.items() if k.partition("/")[0] not in slow},
+        )
+        return shipped if (shipped := Model.shipped()).is_equivalent(model) else model
+
+    def prepare(self, progress: Progress) -> None:
+        """Fetch whatever describing needs, so that a failure comes before any work."""
+        for each in self.extractors.values():
+            each.prepare(progress)
 
     def save(self, path: PathLike) -> None:
         """Write the model to one file."""
@@ -244,6 +280,8 @@ def choose_model(preset: str | None, model: Model | PathLike | None) -> Model:
         )
         settings["extractors"]["words"]["words"] = words.settings["words"]
         return Model(settings, {f"words/{name}": array for name, array in words.arrays.items()})
+    if (preset, chosen.preset) == ("semantic", "default"):
+        return chosen.with_embedding()
     if preset not in (None, chosen.preset):
         raise InputError(f"That model is for the {chosen.preset} preset, not {preset}.")
     return chosen

@@ -34,6 +34,24 @@ _PRESETS: dict[str, dict[str, Any]] = {
     },
     "global": {"max_side": 640, "extractors": {"global_como": {}, "thumbnail": {}}},
 }
+_EMBEDDING = {
+    "group": "semantic",
+    "weight": 0.72,
+    "neutral": 0.55,  # The cosine of two pictures that is no evidence either way.
+    "deviation": 0.03,
+    "contrast": 0.3,
+    "fitting": 0.06,  # The cosine of a phrase and a picture that scores 0.5.
+    "softness": 0.012,
+    "alike": 0.4,  # The same for two pictures, when a phrase comes with one of them.
+}
+_PRESETS["semantic"] = _PRESETS["default"] | {
+    "extractors": _PRESETS["default"]["extractors"] | {"embedding": _EMBEDDING}
+}
+
+NEEDS_SEMANTIC = (
+    "Searching by words needs the semantic preset. In a clone of como-search, run "
+    '`pip install ".[semantic]"`, and then `como upgrade --preset semantic`.'
+)
 
 
 def preset_settings(preset: str) -> dict[str, Any]:
@@ -47,7 +65,7 @@ def preset_parameters(preset: str) -> "Parameters":
     """The CoMo parameters that a preset is trained with, unless others are given."""
     from comosearch.como import Parameters
 
-    if preset == "default":
+    if preset in ("default", "semantic"):
         return Parameters.load(MODELS / "default-parameters.json")
     return Parameters.published()
 

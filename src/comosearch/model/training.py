@@ -41,6 +41,17 @@ def train(
     `words` and `weighting` replace the preset's codebook size and SMART weighting. `on_skip` is
     told of each file that cannot be read.
     """
+    if preset == "semantic":  # The embedding has nothing to learn.
+        return train(
+            paths,
+            parameters=parameters,
+            words=words,
+            weighting=weighting,
+            exclude=exclude,
+            seed=seed,
+            progress=progress,
+            on_skip=on_skip,
+        ).with_embedding()
     parameters = parameters or preset_parameters(preset)
     settings: Settings = recipe(preset, words, weighting) | {"parameters": parameters.to_dict()}
     kinds = {name: extractor_class(name) for name in settings["extractors"]}

@@ -49,7 +49,7 @@ def update(
         _record(db, model, *item, state, report)
 
     if new := [path for path in changed if path not in recognised]:
-        model = store.read(store.current_model)
+        model = store.read(store.current_model).quick
         results = zip(new, describer(model, map(Job, new)), strict=True)
         store_as_they_come(store, results, record, "Indexing", len(new), progress)
     caught_up = catch_up(store, describer, progress, among=state.found)

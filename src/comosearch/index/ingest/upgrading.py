@@ -48,9 +48,10 @@ def upgrade(
             target = before if is_resumed else choose_model(before.preset, None)
         else:
             target = choose_model(preset, model)
+        target.prepare(progress)
         if target.is_equivalent(before):
             target = before
-        elif not is_shipped(before.digest):  # The index may hold the only copy.
+        elif not is_shipped(before.quick.digest):  # The index may hold the only copy.
             before.save(saved := store.folder / f"model-{before.digest}.npz")
             saved.chmod(0o600)
         models.make_current(db, target)
@@ -120,6 +121,7 @@ def catch_up(
     if in_place:
         store_as_they_come(store, in_place, move, "Upgrading", len(in_place), progress)
     if to_read:
+        model.prepare(progress)
         results = zip(to_read, describer(model, jobs()), strict=True)
         store_as_they_come(store, results, record, "Upgrading", len(to_read), progress)
     return report

@@ -105,6 +105,14 @@ def count(db: Database, where: Filter = EVERYTHING) -> int:
     )
 
 
+def count_under(db: Database, where: Filter, models: Iterable[int]) -> int:
+    """How many of the files that pass a filter are searched under one of `models`."""
+    sql, values = condition(where)
+    query = f"""SELECT count(*) FROM {_source(where)} WHERE {sql}
+        AND files.content IN (SELECT content FROM frames WHERE model {AMONG})"""
+    return int(db.execute(query, [*values, among(models)]).fetchone()[0])
+
+
 def count_undated(db: Database, where: Filter) -> int:
     """How many files the filter's dates leave out for having none."""
     if not where.has_dates:

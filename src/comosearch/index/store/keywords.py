@@ -2,14 +2,17 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from comosearch.common.text import encodable, folded
 from comosearch.index.filters import Filter
 from comosearch.index.results import Hit, Label
-from comosearch.index.store.connection import Database
+from comosearch.index.store.connection import AMONG, Database
 from comosearch.index.store.entries import COLUMNS, FILES, LARGEST_INTEGER, condition, entry_from
+
+_EARLIER = ""
+"""Stands for the annotators that a later one has overruled in part."""
 
 
 def hits_with(db: Database, where: Filter, count: int, min_score: float) -> list[Hit]:
@@ -49,17 +52,32 @@ def labels_of(db: Database, file_id: int) -> list[Label]:
     ]
 
 
-def files_to_tag(db: Database, annotator: str) -> Iterator[tuple[int, bytes, str, bool]]:
-    """Each file's content, digest and path, and whether `annotator` has seen that content."""
-    query = f"""SELECT files.content, digest, path, annotator NOT NULL FROM {FILES}
+def files_to_tag(
+    db: Database, annotator: str, known: Collection[str] | None
+) -> Iterator[tuple[int, bytes, str, bool]]:
+    """Each file's content, digest and path, and whether `annotator` has had the last word on it."""
+    sql, values = _about(known)
+    query = f"""SELECT files.content, digest, path, annotator NOT NULL AND NOT EXISTS (
+            SELECT 1 FROM labels WHERE content = files.content AND annotator != ? AND {sql}
+        ) FROM {FILES}
         LEFT JOIN tagged ON tagged.content = files.content AND annotator = ? ORDER BY path"""
-    for content, digest, path, seen in db.execute(query, (annotator,)):
+    for content, digest, path, seen in db.execute(query, (annotator, *values, annotator)):
         yield content, digest, os.fsdecode(path), seen
 
 
-def put_labels(db: Database, content: int, annotator: str, labels: list[Label]) -> None:
-    """Store an annotator's labels, in place of all that the content had."""
-    db.execute("DELETE FROM tagged WHERE content = ?", (content,))
+def put_labels(
+    db: Database, content: int, annotator: str, labels: list[Label], known: Collection[str] | None
+) -> None:
+    """Store an annotator's labels, in place of any for the keywords that it knows, or for all."""
+    sql, values = _about(None if known is None else [*known, *(one.keyword for one in labels)])
+    query = f"DELETE FROM labels WHERE content = ? AND {sql} RETURNING annotator"
+    for (overruled,) in set(db.execute(query, (content, *values))) - {(annotator,), (_EARLIER,)}:
+        # Its other labels stay, but it counts as not having seen the picture, so it can come back.
+        db.execute("INSERT OR IGNORE INTO tagged VALUES (?, ?)", (content, _EARLIER))
+        move = "UPDATE labels SET annotator = ? WHERE content = ? AND annotator = ?"
+        db.execute(move, (_EARLIER, content, overruled))
+        db.execute("DELETE FROM tagged WHERE content = ? AND annotator = ?", (content, overruled))
+    db.execute("DELETE FROM tagged WHERE content = ? AND annotator = ?", (content, annotator))
     db.execute("INSERT INTO tagged VALUES (?, ?)", (content, annotator))
     for label in labels:
         keyword = encodable(label.keyword)
@@ -67,3 +85,11 @@ def put_labels(db: Database, content: int, annotator: str, labels: list[Label]) 
         outlines = json.dumps(shapes, separators=(",", ":"))
         row = (content, annotator, keyword, folded(keyword), float(label.confidence), outlines)
         db.execute("INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?)", row)
+
+
+def _about(keywords: Collection[str] | None) -> tuple[str, list[str]]:
+    """SQL that holds for a label with one of `keywords`, and its values."""
+    if keywords is None:
+        return "1", []
+    # The plus keeps SQLite to the index of contents, which gives a few rows and not thousands.
+    return f"+folded {AMONG}", [json.dumps([folded(keyword) for keyword in keywords])]

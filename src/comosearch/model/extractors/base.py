@@ -1,12 +1,13 @@
 """What an extractor must provide."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from comosearch.common.work import Progress
 from comosearch.model.extractors.working_image import WorkingImage
 
 Settings = dict[str, Any]
@@ -32,6 +33,8 @@ class Extractor(ABC):
     """Whether its records depend on the model's CoMo parameters."""
     batch_size = 1
     """How many pictures `describe_many` is best given."""
+    is_slow = False
+    """Whether new pictures should be searchable without its records first."""
     search_only: tuple[str, ...] = ("weight", "group", "sketch", "weighting", "idf")
     """The settings and arrays that can change without changing a record."""
 
@@ -44,6 +47,9 @@ class Extractor(ABC):
         if array.shape != shape or array.dtype != dtype or not np.isfinite(array).all():
             raise ValueError(f"{name} must be finite {np.dtype(dtype)} of shape {shape}")
         return array
+
+    def prepare(self, progress: Progress) -> None:  # noqa: B027
+        """Fetch whatever `describe` needs beyond the model, ahead of the first picture."""
 
     def side(self, width: int, height: int, usual: int) -> int:
         """The longer side at which it wants a picture of this size. `usual` is the model's."""
@@ -96,6 +102,10 @@ class GlobalDescriptor(Extractor):
     @abstractmethod
     def similarity(self, distances: np.ndarray, norm: float, norms: np.ndarray) -> np.ndarray:
         """From a key's distances to others, and the squared norms of both: 1 for the same key."""
+
+    def scanned_arrays(self, records: Iterable[Sequence[bytes]]) -> Arrays:
+        """What else a gallery keeps of its pictures' records, compressed or not."""
+        return {}
 
     def sketches(self, records: np.ndarray) -> np.ndarray:
         """Compressed keys, uint8 bits, for large collections: the signs of random projections."""
