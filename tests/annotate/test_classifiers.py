@@ -40,7 +40,7 @@ def test_saved_arrays_predict_as_scikit_learn_does(kind, count):
 def test_the_method_for_many_examples_agrees_with_the_exact_one(kind, monkeypatch):
     (vectors, classes), (queries, _) = clouds(3, 400, 0), clouds(3, 300, 1)
     exact = class_scores(kind, fit_classifier(kind, vectors / 3, classes), queries / 3)
-    monkeypatch.setattr(classifiers, "_MOST_CENTRES", 150)
+    monkeypatch.setattr(classifiers, "MOST_CENTRES", 150)
     large = class_scores(kind, fit_classifier(kind, vectors / 3, classes), queries / 3)
     assert (exact.argmax(axis=1) == large.argmax(axis=1)).mean() > 0.98
 

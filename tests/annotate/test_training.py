@@ -128,7 +128,9 @@ def test_one_example_of_each_keyword_is_enough(tmp_path):
 
 def test_one_keyword_or_an_empty_one_is_explained(tmp_path):
     folder = write_shapes(tmp_path / "train", [0, 1], ["disc"])
-    with pytest.raises(InputError, match=r"at least two keywords.*only 'disc'"):
+    with pytest.raises(
+        InputError, match=r"at least two keywords.*only 'disc'.*--features semantic"
+    ):
         train(folder)
     (folder / "cube").mkdir()
     with pytest.raises(InputError, match="'cube' has no examples"):

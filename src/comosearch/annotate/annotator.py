@@ -12,11 +12,13 @@ import xxhash
 from comosearch.annotate.choices import Classifier, Combination
 from comosearch.annotate.classifiers import Arrays
 from comosearch.annotate.examples import as_mask, sampled
-from comosearch.annotate.features import Measurements, measure
+from comosearch.annotate.features import SEMANTIC, Measurements, measure
 from comosearch.annotate.growing import neighbour_pairs
 from comosearch.annotate.novelty import is_familiar
 from comosearch.annotate.predictor import Predictor, Recipe, probabilities
+from comosearch.annotate.prototypes import belonging
 from comosearch.annotate.regions import Regions
+from comosearch.annotate.screen import Screen, Sight
 from comosearch.annotate.segmenter import Segmenter
 from comosearch.common.archive import read_archive, write_archive
 from comosearch.common.arrays import fitted
@@ -25,8 +27,10 @@ from comosearch.common.files import PathLike, replacing
 from comosearch.common.work import Progress, no_progress
 from comosearch.images import Source, load_picture
 from comosearch.index import Index, Label, TagReport
+from comosearch.model import siglip
 
-FORMAT = 1
+FORMAT = 2
+"""Adds the screen and embeddings. A model with neither is still written as format 1."""
 
 _KIND = "annotator"
 _SIDES = range(8, 4097)
@@ -43,6 +47,14 @@ class Annotator:
     predictor: Predictor
     sharpness: float
     novelty: Arrays
+    """Examples and how far from them is fair; or, with embeddings, each keyword's prototype."""
+    screen: Screen | None = None
+
+    @property
+    def features(self) -> list[str]:
+        """All that the model measures."""
+        screened = self.screen.predictor.recipe.features if self.screen else ()
+        return list(dict.fromkeys((*self.predictor.recipe.features, *screened)))
 
     def annotate(
         self, source: Source, regions: np.ndarray | None = None, *, min_confidence: float = 0
@@ -57,7 +69,11 @@ class Annotator:
             regions = regions if self.segmenter.subject == "regions" else as_mask(regions)
             if not regions.any():
                 return []
-        painted, confidences = self.paint(rgb, regions)
+        return self._labels(*self.paint(rgb, regions), min_confidence)
+
+    def _labels(
+        self, painted: np.ndarray, confidences: dict[int, float], min_confidence: float
+    ) -> list[Label]:
         labels = [
             Label(self.keywords[number], round(confidence, 4), _outlines(painted == number + 1))
             for number, confidence in confidences.items()
@@ -69,38 +85,68 @@ class Annotator:
         self, rgb: np.ndarray, given: np.ndarray | None = None
     ) -> tuple[np.ndarray, dict[int, float]]:
         """At working size: each pixel's 1 + keyword, or 0; and the confidence of those found."""
-        regions = self.segmenter.divide(rgb, given)
+        return self._paint(self.segmenter.divide(rgb, given), are_given=given is not None)
+
+    def _paint(self, regions: Regions, *, are_given: bool) -> tuple[np.ndarray, dict[int, float]]:
         # Where the examples were lone objects, a picture without one must be a close match.
-        strict = self.segmenter.subject == "object" and given is None and bool(regions.labels.all())
-        scores, familiar = self.judge(measure(regions, self.predictor.recipe.features), strict)
-        grown = given is None and regions.count > 1
+        strict = self.segmenter.subject == "object" and not are_given and bool(regions.labels.all())
+        measured = measure(regions, self.features)
+        scores, trust = self.judge(measured, strict)
+        if self.screen and self.segmenter.subject == "regions" and not are_given:
+            trust *= self.screen.trust(Sight.of(regions, measured, SEMANTIC in measured))
+        grown = not are_given and regions.count > 1
         shares = probabilities(scores, self.sharpness)
         if grown:
             shares = _with_neighbours(shares, regions)
-        chosen = np.where(familiar, shares.argmax(axis=1), -1)
+        chosen = np.where(trust >= 0.5, shares.argmax(axis=1), -1)
         confidences = {}
-        for number in np.unique(chosen[familiar]).tolist():
+        for number in np.unique(chosen[chosen >= 0]).tolist():
             areas = regions.areas * (chosen == number)
-            confidence = float(np.average(shares[:, number], weights=areas))
-            if grown and (areas.sum() < _LEAST_COVER * regions.labels.size or confidence < 0.5):
+            share = np.average(shares[:, number], weights=areas)
+            if grown and (areas.sum() < _LEAST_COVER * regions.labels.size or share < 0.5):
                 chosen[chosen == number] = -1
             else:
-                confidences[number] = confidence
+                confidences[number] = float(np.average(shares[:, number] * trust, weights=areas))
         return np.append(0, chosen + 1)[regions.labels], confidences
 
     def judge(self, measured: Measurements, strict: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """Each measured region's scores, and whether it is like anything in training."""
-        scores, vectors = self.predictor.scores(measured), self.predictor.vectors(measured)
-        return scores, is_familiar(self.novelty, vectors, scores.argmax(axis=1), strict=strict)
+        """Each measured region's scores, and from 0 to 1 how like the training examples it is.
+
+        Below 0.5 it gets no keyword.
+        """
+        scores = self.predictor.scores(measured)
+        classes = scores.argmax(axis=1)
+        if "prototypes" in self.novelty:
+            return scores, belonging(self.novelty, measured[SEMANTIC], classes)
+        vectors = self.predictor.vectors(measured)
+        trust = is_familiar(self.novelty, vectors, classes, strict=strict).astype(float)
+        if self.screen and self.segmenter.subject != "regions":
+            trust *= self.screen.trust(Sight(measured, np.ones(len(scores))))
+        return scores, trust
 
     def tag(
-        self, index: Index, *, min_confidence: float = 0, progress: Progress = no_progress
+        self,
+        index: Index,
+        *,
+        min_confidence: float = 0,
+        replace: bool = False,
+        progress: Progress = no_progress,
     ) -> TagReport:
-        """Give keywords to the pictures of an index that this model has not yet seen."""
+        """Give keywords to the pictures of an index that this model has not yet seen.
+
+        It decides on the keywords that it knows. Other models' stay, unless told to `replace` them.
+        """
+
+        def label_embedding(embedding: np.ndarray) -> list[Label]:
+            return self._labels(*self._paint(_blank(embedding), are_given=False), min_confidence)
+
+        needs_no_pixels = self.segmenter.subject == "picture" and self.features == [SEMANTIC]
         return index.tag(
             f"{xxhash.xxh3_128_hexdigest(self._content)} {min_confidence:g}",
             lambda rgb: self.annotate(rgb, min_confidence=min_confidence),
             max_side=self.segmenter.side,
+            known=None if replace else self.keywords,
+            label_embedding=label_embedding if needs_no_pixels else None,
             progress=progress,
         )
 
@@ -114,13 +160,16 @@ class Annotator:
         parts = [self.novelty, *self.predictor.parts]
         settings = {
             "kind": _KIND,
-            "format": FORMAT,
+            "format": FORMAT if self.screen or SEMANTIC in self.features else 1,
             "keywords": self.keywords,
             "view": asdict(self.segmenter),
             "recipe": asdict(self.predictor.recipe),
             "sharpness": self.sharpness,
-            "parts": [list(part) for part in parts],
         }
+        if self.screen:
+            settings["screen"] = self.screen.predictor.recipe.features
+            parts += [*self.screen.predictor.parts, self.screen.limits]
+        settings["parts"] = [list(part) for part in parts]
         arrays = {f"{n}/{key}": _packed(part[key]) for n, part in enumerate(parts) for key in part}
         write_archive(file := BytesIO(), settings, arrays)
         return file.getvalue()
@@ -147,8 +196,14 @@ class Annotator:
                 Combination(saved["combination"]),
                 saved["mirror"],
             )
+            screen = None
+            if "screen" in settings:
+                *parts, scaling, classifier, limits = parts
+                screening = Recipe(tuple(settings["screen"]))
+                screen = Screen(Predictor(screening, [scaling, classifier]), limits)
             segmenter, predictor = Segmenter(**settings["view"]), Predictor(recipe, parts)
-            loaded = cls(settings["keywords"], segmenter, predictor, settings["sharpness"], novelty)
+            keywords, sharpness = settings["keywords"], settings["sharpness"]
+            loaded = cls(keywords, segmenter, predictor, sharpness, novelty, screen)
             is_sound = loaded._has_sound_settings() and loaded._has_sound_arrays()
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise InputError(f"{path} is damaged.") from error
@@ -168,14 +223,26 @@ class Annotator:
 
     def _has_sound_arrays(self) -> bool:
         """Judging a blank picture shows whether they fit the features, keywords and each other."""
-        arrays = [a for part in (self.novelty, *self.predictor.parts) for a in part.values()]
-        if not all(a.dtype.kind in "if" and np.isfinite(a).all() for a in arrays):
+        parts = [self.novelty, *self.predictor.parts]
+        parts += [*self.screen.predictor.parts, self.screen.limits] if self.screen else []
+        if not all(
+            a.dtype.kind in "if" and np.isfinite(a).all() for p in parts for a in p.values()
+        ):
             return False
-        measured = measure(Regions(np.zeros((32, 32, 3), np.uint8)), self.predictor.recipe.features)
-        scaling = self.predictor.parts[0]
+        blank = _blank(np.ones(siglip.WIDTH, np.float32))
+        measured = measure(blank, self.features)
+        self._paint(blank, are_given=False)
         return all(
-            scaling[name].shape == (2, row.size) for name, row in measured.items()
+            self.predictor.parts[0][name].shape == (2, measured[name].size)
+            for name in self.predictor.recipe.features
         ) and self.judge(measured, strict=True)[0].shape == (1, len(self.keywords))
+
+
+def _blank(embedding: np.ndarray) -> Regions:
+    """A stand-in for a picture of which only the embedding is known."""
+    regions = Regions(np.zeros((32, 32, 3), np.uint8))
+    regions.embeddings = np.tile(embedding, (2, 1))
+    return regions
 
 
 def _packed(array: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ GAMMA = 0.4
 SVM_COST = 30.0
 BAYES_SMOOTHING = 0.01
 
-_MOST_CENTRES = 2500
+MOST_CENTRES = 2500
 
 
 def hidden_units(inputs: int, outputs: int) -> int:
@@ -68,7 +68,7 @@ def _score_nearest(arrays: Arrays, vectors: np.ndarray) -> np.ndarray:
 
 def _svm_input(vectors: np.ndarray) -> tuple[np.ndarray, dict]:
     """BLAS computes the kernel far faster than libsvm does, as long as it fits in memory."""
-    if len(vectors) <= 2 * _MOST_CENTRES:
+    if len(vectors) <= 2 * MOST_CENTRES:
         return _kernel(vectors, vectors).astype(float), {"kernel": "precomputed", "C": SVM_COST}
     return vectors, {"gamma": GAMMA, "C": SVM_COST}
 
@@ -121,12 +121,12 @@ def _fit_ridge(vectors: np.ndarray, classes: np.ndarray, weights: np.ndarray) ->
 
     targets = np.eye(classes.max() + 1, dtype=vectors.dtype)[classes]
     offsets, penalty = targets.mean(axis=0), 0.03
-    if len(vectors) <= _MOST_CENTRES:
+    if len(vectors) <= MOST_CENTRES:
         ridge = KernelRidge(penalty, kernel="precomputed")
         ridge.fit(_kernel(vectors, vectors), targets - offsets, weights.astype(vectors.dtype))
         return {"centres": vectors, "weights": ridge.dual_coef_, "offsets": offsets}
     # A fixed number of centres keeps training linear, and tagging as fast as with few examples.
-    basis = Nystroem(gamma=GAMMA, n_components=_MOST_CENTRES, random_state=0)
+    basis = Nystroem(gamma=GAMMA, n_components=MOST_CENTRES, random_state=0)
     ridge = Ridge(penalty, fit_intercept=False, copy_X=False)
     # Single precision halves the memory, and blurs only directions that the penalty mutes anyway.
     with warnings.catch_warnings(action="ignore", category=LinAlgWarning):

@@ -9,9 +9,10 @@ from comosearch.annotate.examples import Examples, find_examples
 from comosearch.annotate.samples import Samples, each_example, require_samples, samples_of
 from comosearch.common.errors import InputError
 from comosearch.common.files import PathLike
-from comosearch.common.skipping import Problem
+from comosearch.common.skipping import Problem, map_readable
 from comosearch.common.text import folded
 from comosearch.common.work import Progress, no_progress
+from comosearch.images import find_images
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,9 @@ class Evaluation:
     """A row for each true keyword, and a column for each predicted one."""
     per_keyword: list[KeywordScore]
     skipped: list[Problem]
+    unrelated_images: int = 0
+    unrelated_tagged: float | None = None
+    """The share of the pictures that no keyword fits that get one all the same."""
 
 
 def evaluate(
@@ -48,11 +52,15 @@ def evaluate(
     folder: PathLike,
     *,
     masks: PathLike | None = None,
+    unrelated: PathLike | None = None,
     progress: Progress = no_progress,
 ) -> Evaluation:
-    """Score `annotator` on a folder laid out as for `train`."""
+    """Score `annotator` on a folder laid out as for `train`, and on one of `unrelated` pictures."""
+    strangers = [] if unrelated is None else find_images(unrelated)
+    if unrelated is not None and not strangers:
+        raise InputError(f"{unrelated} holds no pictures.")
     examples = in_terms_of(annotator.keywords, find_examples(folder, masks))
-    segmenter, features = annotator.segmenter, annotator.predictor.recipe.features
+    segmenter, features = annotator.segmenter, annotator.features
 
     def scored(
         number: int, rgb: np.ndarray, given: np.ndarray | None
@@ -70,17 +78,22 @@ def evaluate(
     for parts, right, labelled in each_example(examples, segmenter.side, scored, skipped, progress):
         right_pixels, pixels = right_pixels + right, pixels + labelled
         for samples in (part for part in parts if len(part.classes)):
-            scores, familiar = annotator.judge(samples.measured)
+            scores, trust = annotator.judge(samples.measured)
             np.add.at(confusion, (samples.classes, scores.argmax(axis=1)), 1)
-            withheld += int((~familiar).sum())
+            withheld += int((trust < 0.5).sum())
     if not (regions := int(confusion.sum())):
         require_samples([], skipped)
+    images = len(examples.items) - len(skipped)
+    labels = map_readable(
+        lambda at: annotator.annotate(strangers[at]), strangers, skipped, "Annotating", progress
+    )
+    tagged = [bool(found) for _, found in labels]
     totals = (confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0))
     return Evaluation(
         accuracy=int(confusion.trace()) / regions,
         withheld=withheld / regions,
         pixel_accuracy=_share(right_pixels, pixels),
-        images=len(examples.items) - len(skipped),
+        images=images,
         regions=regions,
         keywords=annotator.keywords,
         confusion=confusion.tolist(),
@@ -95,6 +108,8 @@ def evaluate(
             for keyword, hits, true, said in zip(annotator.keywords, *totals, strict=True)
         ],
         skipped=skipped,
+        unrelated_images=len(tagged),
+        unrelated_tagged=_share(sum(tagged), len(tagged)),
     )
 
 

@@ -13,6 +13,11 @@ _WITHHELD = 0.01  # The share of fair new regions that a test may turn away.
 _SURE_FROM = 100  # With fewer examples than this, the limit is set further out.
 
 
+def doubt(examples: int) -> float:
+    """How little a limit from so few examples is to be trusted, from 0 to 1."""
+    return max(0, 1 - examples / _SURE_FROM)
+
+
 def fit_novelty(
     vectors: np.ndarray, sizes: Sequence[int], classes: np.ndarray, folds: np.ndarray
 ) -> Arrays:
@@ -31,8 +36,7 @@ def fit_novelty(
         nearest = [distances.max(axis=1) for distances in _distances(vectors, vectors, ends)]
     *by_feature, whole = nearest
     reach = np.append(1.1 * np.max(by_feature, axis=1), np.quantile(whole, 1 - _WITHHELD))
-    doubt = max(0, 1 - len(vectors) / _SURE_FROM)
-    reach *= 1 + doubt * np.append(np.full(len(sizes), 2), 0.25)
+    reach *= 1 + doubt(len(vectors)) * np.append(np.full(len(sizes), 2), 0.25)
     usual = np.array(np.median(whole) + 1e-3)
     examples = {"examples": vectors, "classes": classes, "ends": ends}
     return examples | {"reach": reach + 1e-3, "usual": usual}

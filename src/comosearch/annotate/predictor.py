@@ -79,7 +79,7 @@ def probabilities(scores: np.ndarray, sharpness: float) -> np.ndarray:
 def _scaling(name: str, values: np.ndarray) -> np.ndarray:
     """Two rows: the means, and the factors that bring the total variance to 1."""
     variances = values.var(axis=0, dtype=float)
-    if parse_feature(name)[0].is_histogram:
+    if (feature := parse_feature(name)[0]).is_histogram or feature.is_embedding:
         variances[:] = variances.mean()
     factors = np.where(variances > 1e-10, (len(variances) * variances + 1e-10) ** -0.5, 0)
     return np.array([values.mean(axis=0, dtype=float), factors], np.float32)

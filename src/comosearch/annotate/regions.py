@@ -8,6 +8,7 @@ import numpy as np
 
 from comosearch.common.arrays import as_rgb
 from comosearch.common.jit import fast_kernel, kernel
+from comosearch.model.siglip import embed_regions
 
 
 class Regions:
@@ -76,6 +77,11 @@ class Regions:
                     strength = cv2.pyrDown(strength)
                 maps.append(strength)
         return np.dstack([colours.astype(np.float32), np.log(np.dstack(maps) + 2)])
+
+    @cached_property
+    def embeddings(self) -> np.ndarray:
+        """SigLIP's embedding of the whole picture, and then of each region."""
+        return embed_regions(self.rgb, self.labels)
 
     def crops(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Each region's bounding box: its pixels, and the mask of those that belong to it."""

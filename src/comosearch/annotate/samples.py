@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
 
@@ -43,6 +43,10 @@ class Samples:
     def __getitem__(self, rows: np.ndarray) -> "Samples":
         measured = {name: values[rows] for name, values in self.measured.items()}
         return Samples(measured, *(getattr(self, name)[rows] for name in _COLUMNS))
+
+    def only(self, features: Sequence[str]) -> "Samples":
+        """The same rows, with just some of their features."""
+        return replace(self, measured={name: self.measured[name] for name in features})
 
     @classmethod
     def joined(cls, parts: Sequence["Samples"]) -> "Samples":

@@ -113,7 +113,7 @@ def choose_recipe(
 
 def _cross_validate(recipe: Recipe, samples: Samples, splits: np.ndarray) -> Trial:
     """The first split gives the accuracy, and the most cautious one the sharpness."""
-    samples = replace(samples, measured={name: samples.measured[name] for name in recipe.features})
+    samples = samples.only(recipe.features)
     trials = [_hold_out(recipe, samples, folds) for folds in splits]
     # A geometric mean, or the split with the larger losses would decide alone.
     loss = float(gmean([trial.loss + 0.005 for trial in trials]))

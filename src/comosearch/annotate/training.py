@@ -9,11 +9,13 @@ import numpy as np
 from comosearch.annotate.annotator import Annotator
 from comosearch.annotate.choices import Classifier, Combination
 from comosearch.annotate.examples import Example, Examples, find_examples
-from comosearch.annotate.features import parse_feature
+from comosearch.annotate.features import SEMANTIC, parse_feature
 from comosearch.annotate.novelty import fit_novelty, fit_unlabelled
 from comosearch.annotate.objects import find_object
 from comosearch.annotate.predictor import Predictor, Recipe
+from comosearch.annotate.prototypes import fit_prototypes
 from comosearch.annotate.samples import Samples, collect_samples, distorted_samples
+from comosearch.annotate.screen import train_screen
 from comosearch.annotate.segmenter import Segmenter
 from comosearch.annotate.selection import (
     LOOKS,
@@ -28,6 +30,7 @@ from comosearch.common.files import PathLike
 from comosearch.common.skipping import Problem
 from comosearch.common.work import Progress, map_threads, no_progress
 from comosearch.images import load_picture
+from comosearch.model import siglip
 
 _SIDES = (32, 320)
 _APPEARANCE = ("palette", "patterns", "gradients", "energies")
@@ -45,6 +48,8 @@ _FEATURES: dict[str, tuple[list[tuple[str, ...]], tuple[str, ...]]] = {
     ),
     "picture": ([(*_APPEARANCE, "layers", "hog:4")], (*_PAPERS, "como")),
 }
+# What the screen looks at. An object has none: a picture without one is already turned away.
+_SCREENED = {"regions": _FEATURES["regions"][0][0], "object": (), "picture": _APPEARANCE}
 
 
 @dataclass(frozen=True)
@@ -75,26 +80,37 @@ def train(
     for name in features:
         parse_feature(name)
     examples = find_examples(folder, masks)
-    if len(examples.keywords) < 2:
-        found = f"only '{examples.keywords[0]}'" if examples.keywords else "none"
+    is_semantic, is_alone = SEMANTIC in features, len(examples.keywords) == 1
+    if is_alone and not is_semantic:
         raise InputError(
-            f"Training needs at least two keywords to tell apart; {folder} has {found}."
+            f"Training needs at least two keywords to tell apart; {folder} has only "
+            f"'{examples.keywords[0]}'. With --features semantic, one is enough."
         )
-    segmenter = _choose_segmenter(examples)
+    if is_semantic:
+        siglip.prepare(progress=progress)
+    segmenter = _choose_segmenter(examples, set(features) == {SEMANTIC})
+    is_scene = segmenter.subject == "regions"
     usual, others = _FEATURES[segmenter.subject]
+    if is_scene and set(features) == {SEMANTIC}:  # Its 14 × 14 patches miss a region's edges.
+        features = (SEMANTIC, *usual[0])
     optional = () if features else (*usual[0], *others)
-    kind = Classifier(classifier or Classifier.ridge)
+    kind = Classifier(Classifier.nearest if is_alone else classifier or Classifier.ridge)
     how = Combination(combination or Combination.concatenate)
+    # The embedding has learned other viewpoints already, and each costs a pass through its model.
+    has_views = not is_scene and not is_semantic
     starts = [
-        Recipe(tuple(dict.fromkeys(names)), kind, how, mirror=segmenter.subject != "regions")
+        Recipe(tuple(dict.fromkeys(names)), kind, how, mirror=has_views)
         for names in ([features] if features else usual)
     ]
+    screened = _SCREENED[segmenter.subject] if is_scene or has_views else ()
     skipped: list[Problem] = []
-    names = list(dict.fromkeys((*LOOKS, *features, *optional)))
-    everything = collect_samples(examples, segmenter, names, skipped, progress, augment=True)
+    names = list(dict.fromkeys((*LOOKS, *features, *optional, *screened)))
+    everything = collect_samples(
+        examples, segmenter, names, skipped, progress, augment=is_scene or has_views
+    )
     samples = everything[everything.classes >= 0]
     require_every_keyword(examples, samples)
-    splits = (split_by_picture if segmenter.subject == "regions" else split_by_looks)(samples)
+    splits = (split_by_picture if is_scene else split_by_looks)(samples)
     trials = choose_recipe(
         samples,
         splits,
@@ -108,18 +124,26 @@ def train(
     recipe = trials[0].recipe
     used = recipe.mirror | ~samples.mirrored
     samples = learned = samples[used]
-    if segmenter.subject == "object" and len(examples.items) <= _FEW:
+    if has_views and segmenter.subject == "object" and len(examples.items) <= _FEW:
         more = distorted_samples(examples, segmenter, recipe.features, recipe.mirror, progress)
         learned = Samples.joined([*more, samples])
     predictor = Predictor.fit(recipe, learned.measured, learned.classes, learned.weights)
-    sizes = [samples.measured[name].shape[1] for name in recipe.features]
-    novelty = fit_novelty(
-        predictor.vectors(samples.measured), sizes, samples.classes, splits[0, used]
-    )
-    if segmenter.subject == "regions":
+    if is_semantic and not is_scene:
+        novelty = fit_prototypes(samples.measured[SEMANTIC], samples.classes)
+    else:
+        sizes = [samples.measured[name].shape[1] for name in recipe.features]
+        vectors = predictor.vectors(samples.measured)
+        novelty = fit_novelty(vectors, sizes, samples.classes, splits[0, used])
+    if is_scene:
         vectors, folds = predictor.vectors(everything.measured), split_by_picture(everything)[0]
         novelty |= fit_unlabelled(vectors, everything.classes < 0, everything.weights, folds)
-    annotator = Annotator(examples.keywords, segmenter, predictor, trials[0].sharpness, novelty)
+    screen = None
+    if screened:
+        screen = train_screen(
+            examples, segmenter, samples.only(screened), splits[0, used], is_semantic, progress
+        )
+    sharpness = trials[0].sharpness
+    annotator = Annotator(examples.keywords, segmenter, predictor, sharpness, novelty, screen)
     return Training(annotator, len(examples.items) - len(skipped), trials, skipped)
 
 
@@ -134,8 +158,11 @@ def require_every_keyword(examples: Examples, samples: Samples) -> None:
         raise InputError(f"The keyword '{examples.keywords[number]}' has no examples: {cause}.")
 
 
-def _choose_segmenter(examples: Examples) -> Segmenter:
+def _choose_segmenter(examples: Examples, only_embeds: bool) -> Segmenter:
     """Judge by some of the pictures how large they are, and whether they show lone objects."""
+    if only_embeds and not examples.items[0].map_path:
+        # The embedding finds the object by itself, and an index may hold it already.
+        return Segmenter("picture", siglip.WORKING_SIDE)
 
     def small(example: Example) -> np.ndarray | None:
         with suppress(ImageError):

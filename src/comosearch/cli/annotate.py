@@ -55,7 +55,8 @@ def train(
             metavar="LIST",
             help="Such as hu,zernike:8. From hu, zernike:ORDER, legendre:ORDER, histogram:BINS, "
             "haralick:LEVELS:DISTANCE, como, palette, layers, patterns, gradients, energies, "
-            "hog:CELLS:DIRECTIONS, outline:CELLS:DIRECTIONS, fragments, position and surroundings.",
+            "hog:CELLS:DIRECTIONS, outline:CELLS:DIRECTIONS, fragments, position and surroundings. "
+            "semantic is the most accurate, and needs the extra of that name.",
         ),
     ] = "",
     classifier: Annotated[Classifier | None, typer.Option(help="How to classify.")] = None,
@@ -100,7 +101,9 @@ def train(
     show(f"Keywords  {', '.join(annotator.keywords)}")
     show(f"Labels    {_SUBJECTS[annotator.segmenter.subject]}")
     show(f"Model     {chosen.recipe}")
-    if chosen.accuracy is None:
+    if len(annotator.keywords) == 1:
+        show("Accuracy  unknown: check it with `como annotate eval --unrelated`")
+    elif chosen.accuracy is None:
         show("Accuracy  unknown: there are too few examples to hold any out")
     else:
         tried = counted(len(result.trials), "model")
@@ -112,6 +115,12 @@ def evaluate(
     model: Model,
     folder: Folder,
     masks: Masks = None,
+    unrelated: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Pictures that no keyword fits: count those that get one."
+        ),
+    ] = None,
     plot: Annotated[
         Path | None,
         output_option(help="Draw the confusion matrix, as .svg, .png or .pdf."),
@@ -139,7 +148,9 @@ def evaluate(
     check_outputs([(plot, Output.PICTURE)], force=force)
     annotator = annotate.Annotator.load(model)
     with progress_bar() as progress:
-        result = annotate.evaluate(annotator, folder, masks=masks, progress=progress)
+        result = annotate.evaluate(
+            annotator, folder, masks=masks, unrelated=unrelated, progress=progress
+        )
         cells = []
         if tables:
             cells = annotate.paper_tables(annotator, tables, folder, masks=masks, progress=progress)
@@ -170,6 +181,9 @@ def apply(
     min_confidence: Annotated[
         float, typer.Option(min=0, max=1, help="Leave out keywords that are less sure.")
     ] = 0,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Drop the keywords that other models gave the index.")
+    ] = False,
     folder: IndexFolder = None,
     force: Force = False,
     as_json: AsJson = False,
@@ -184,7 +198,7 @@ def apply(
         raise typer.BadParameter("--masks and --draw need pictures to be named.")
     annotator = Annotator.load(model)
     if not images:
-        _tag_index(annotator, folder, min_confidence, as_json)
+        _tag_index(annotator, folder, min_confidence, replace, as_json)
         return
     if not (paths := [path for given in images for path in find_images(given)]):
         raise InputError("No pictures were found.")
@@ -216,12 +230,14 @@ def apply(
     raise typer.Exit(int(failed))
 
 
-def _tag_index(annotator: "Annotator", folder: Path | None, least: float, as_json: bool) -> None:
+def _tag_index(
+    annotator: "Annotator", folder: Path | None, least: float, replace: bool, as_json: bool
+) -> None:
     from comosearch.index import Index
 
     with Index(folder, create=False) as index:
         with progress_bar() as progress:
-            report = annotator.tag(index, min_confidence=least, progress=progress)
+            report = annotator.tag(index, min_confidence=least, replace=replace, progress=progress)
         say_skipped(report.skipped)
         summary = f"{report.tagged:,} tagged, {report.unchanged:,} unchanged."
         if as_json:
@@ -255,13 +271,16 @@ def _show_evaluation(result: "Evaluation") -> None:
             f"Pixels    {result.pixel_accuracy:.1%} of those labelled, with the model's own regions"
         )
     show(f"Withheld  {result.withheld:.1%} of the regions are too unfamiliar to get a keyword")
+    if result.unrelated_tagged is not None:
+        unrelated = counted(result.unrelated_images, "unrelated picture")
+        show(f"Noise     {result.unrelated_tagged:.1%} of {unrelated} get a keyword")
     show("")
     rows = []
     for score, counts in zip(result.per_keyword, result.confusion, strict=True):
         mistakes = [
             pair for pair in zip(counts, result.keywords, strict=True) if pair[1] != score.keyword
         ]
-        count, other = max(mistakes)
+        count, other = max(mistakes, default=(0, ""))
         figures = map(_percent, (score.precision, score.recall, score.f1))
         rows.append(
             (score.keyword, score.regions, *figures, f"{other} ({count})" if count else "-")

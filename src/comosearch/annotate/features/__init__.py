@@ -14,6 +14,8 @@ from comosearch.annotate.features.texture import gradients, patterns
 from comosearch.annotate.regions import Regions
 from comosearch.common.errors import InputError
 
+SEMANTIC = "semantic"
+
 Measurements = dict[str, np.ndarray]
 """For each feature's name, float32 (regions, size), ready for a classifier."""
 
@@ -33,6 +35,8 @@ class Feature:
     """The name, least and greatest value of each number that may follow the feature's name."""
     is_histogram: bool = False
     """Its bins share one unit, so they are scaled together and not one by one."""
+    is_embedding: bool = False
+    """Its values share one unit too, but have signs."""
 
 
 _GRID = (("cells", 1, 24), ("directions", 2, 36))
@@ -53,6 +57,7 @@ FEATURES = {
     "fragments": Feature(fragments),
     "position": Feature(position),
     "surroundings": Feature(surroundings),
+    SEMANTIC: Feature(lambda regions: regions.embeddings[1:], is_embedding=True),
 }
 
 
