@@ -33,7 +33,8 @@ def index(
     ] = None,
     folder: IndexFolder = None,
     preset: Annotated[
-        Preset | None, typer.Option(help="For a new index; paper is the published method alone.")
+        Preset | None,
+        typer.Option(help="For a new index. semantic adds search by words; paper is CoMo alone."),
     ] = None,
     model: ModelFile = None,
     exclude: Exclude = None,

@@ -20,6 +20,7 @@ from comosearch.cli.options import (
     paths_argument,
 )
 from comosearch.cli.output import emit, progress_bar, say, show, table
+from comosearch.cli.phrases import phrase_in, say_how_it_fits, say_unseen
 from comosearch.cli.streams import reader_has_left
 from comosearch.common.errors import ImageError, InputError
 from comosearch.common.outputs import Output, check_outputs
@@ -36,6 +37,12 @@ app = typer.Typer()
 @app.command()
 def search(
     images: Annotated[list[str] | None, paths_argument("Pictures to search by.")] = None,
+    text: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PHRASE", help="What the pictures show, in English. Needs the semantic preset."
+        ),
+    ] = None,
     k: Annotated[
         int | None,
         typer.Option("-k", min=1, help="How many hits: 10, or for a keyword alone all of them."),
@@ -48,8 +55,9 @@ def search(
         str | None, typer.Option(metavar="WORD", help="Only pictures tagged with this word.")
     ] = None,
     min_score: Annotated[
-        float, typer.Option(min=0, max=1, help="Drop weaker hits. 0.5 keeps the convincing ones.")
-    ] = 0,
+        float | None,
+        typer.Option(min=0, max=1, help="Drop weaker hits. 0.5 keeps the convincing ones."),
+    ] = None,
     within: Within = None,
     since: Since = None,
     until: Until = None,
@@ -58,25 +66,36 @@ def search(
     folders: IndexFolders = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find the pictures that look like another, or that a crop was cut from."""
+    """Find the pictures that look like another, that a crop was cut from, or that fit a phrase."""
     from comosearch.index import Indexes
 
-    if not images and (keyword is None or region is not None):
-        raise typer.BadParameter("Name a picture to search by, or give --keyword alone.")
+    if not images and ((keyword is None and text is None) or region is not None):
+        raise typer.BadParameter("Name a picture to search by, or give --text or --keyword alone.")
     box = None if region is None else _parse_region(region)
     check_outputs([(html, Output.PAGE)], force=force)
     results: list[tuple[str | None, list[Hit]]] = []
-    paths = [os.path.abspath(os.path.expanduser(path)) for path in images or ()]
-    queries: list[str | None] = [*paths] or [None]
     with Indexes(folders or ()) as index:
+        if text is None and region is None and (text := phrase_in(images or [], index)):
+            images = None
+        paths = [os.path.abspath(os.path.expanduser(path)) for path in images or ()]
+        queries: list[str | None] = [*paths] or [None]
         where = checked_filter(index, within, since, until)
-        undated = {"undated": index.undated(keyword=keyword, **where)} if since or until else {}
+        facts = {"undated": index.undated(keyword=keyword, **where)} if since or until else {}
+        if text is not None and index.reads_text():
+            facts["unseen"] = index.unseen(keyword=keyword, **where)
+            say_unseen(facts["unseen"])
 
         def answer(query: str | None) -> "list[Hit] | ImageError":
-            count = k or (10 if query else max(len(index), 1))
+            count = k or (10 if query or text else max(len(index), 1))
             try:
                 return index.search(
-                    query, count, region=box, keyword=keyword, min_score=min_score, **where
+                    query,
+                    count,
+                    text=text,
+                    region=box,
+                    keyword=keyword,
+                    min_score=min_score,
+                    **where,
                 )
             except ImageError as error:
                 return error
@@ -87,9 +106,12 @@ def search(
                 continue
             results.append((query, hits))
             if as_json:
-                emit({"query": query or keyword, "hits": [hit.to_dict() for hit in hits]} | undated)
+                found = [hit.to_dict() for hit in hits]
+                emit({"query": query or text or keyword, "hits": found} | facts)
             else:
-                _show_hits(query or f"Keyword: {keyword}", hits)
+                _show_hits(" + ".join(filter(None, (query, text))) or f"Keyword: {keyword}", hits)
+            if text and not query and (hits or min_score is None):
+                say_how_it_fits(text, hits)
             if reader_has_left() and not html:
                 raise typer.Exit
         if keyword is not None and not any(hits for _, hits in results):
@@ -98,7 +120,7 @@ def search(
     if html and results:
         from comosearch.reports.sheets import write_search_sheet
 
-        write_search_sheet(html, results, region=box, keyword=keyword)
+        write_search_sheet(html, results, region=box, keyword=keyword, text=text)
         say(f"Wrote {html}.")
     raise typer.Exit(int(len(results) < len(queries)))
 

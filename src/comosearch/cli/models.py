@@ -78,6 +78,29 @@ def describe(
 
 
 @app.command()
+def weights(
+    source: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[FOLDER]",
+            help="Holds model.safetensors and spiece.model of google/siglip-base-patch16-224. "
+            "With none, they are downloaded.",
+        ),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Get the semantic preset's weights ready, ahead of their first use or without a network."""
+    from comosearch.model.siglip import prepare
+
+    with progress_bar() as progress:
+        folder = prepare(source, progress)
+    if as_json:
+        emit({"path": str(folder)})
+    else:
+        show(f"The weights are ready, in {folder}.")
+
+
+@app.command()
 def train(
     paths: Annotated[list[Path], paths_argument("Pictures, or folders of them.")],
     out: Annotated[Path, output_option(help="Where to write the model.")],

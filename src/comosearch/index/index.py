@@ -58,6 +58,10 @@ class Index(Searchable):
 
             self._store.remember(wanted := choose_model(preset, model))
             if is_new:
+                if wanted.embedding:  # Said now, rather than after everything else is indexed.
+                    from comosearch.model.siglip.weights import require_runtime
+
+                    require_runtime()
                 self._store.create(wanted)
         try:
             is_other = wanted and model is not None and not wanted.is_equivalent(self.model)

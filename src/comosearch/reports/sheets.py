@@ -30,13 +30,15 @@ def write_search_sheet(
     *,
     region: Region | None = None,
     keyword: str | None = None,
+    text: str | None = None,
 ) -> None:
     """A row for each query's path, with its hits and the matched areas outlined."""
     rows = []
     for query, hits in results:
         cards = [_Card(query, "Query", region=region)] if query else []
         cards += [_card(hit, f"{hit.score:.2f}{' confirmed' * hit.confirmed}") for hit in hits]
-        title = os.path.basename(query) if query else f"Keyword: {keyword}"
+        asked = (query and os.path.basename(query), text)
+        title = " + ".join(filter(None, asked)) or f"Keyword: {keyword}"
         rows.append((title if hits else f"{title}: no matches", cards))
     _write(file, "Search results", rows)
 

@@ -123,7 +123,8 @@ def catch_up(
     if to_read:
         model.prepare(progress)
         results = zip(to_read, describer(model, jobs()), strict=True)
-        store_as_they_come(store, results, record, "Upgrading", len(to_read), progress)
+        task = "Embedding" if model.embedding else "Upgrading"
+        store_as_they_come(store, results, record, task, len(to_read), progress)
     return report
 
 
