@@ -66,7 +66,7 @@ def global_maps(dataset, parameters):
     """Global CoMo's MAP under each of several parameters."""
     codes = each_image(dataset, lambda rgb: [describe(rgb, one) for one in parameters])
     model = Model.shipped("global")
-    rankings = (rank(model, shares(one), list(dataset.matches)) for one in codes.swapaxes(0, 1))
+    rankings = (rank(model, shares(one), dataset) for one in codes.swapaxes(0, 1))
     return [Evaluation(dataset, model, one).by_query["map"].mean() for one in rankings]
 
 

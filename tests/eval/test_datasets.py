@@ -134,7 +134,7 @@ def test_the_kind_is_told_from_the_names(tmp_path, kind, names):
         ("wang", ["a/1.jpg", "b/1.jpg"], "both claim number 1"),
         ("ukbench", ["cat.jpg"], "such as ukbench00000.jpg"),
         ("folders", ["a.jpg", "b.jpg"], "no usable folders query"),
-        ("oxford", ["a.jpg"], "must be one of"),
+        ("imagenet", ["a.jpg"], "must be one of"),
     ],
 )
 def test_a_set_that_cannot_be_used_says_why(tmp_path, kind, names, message):

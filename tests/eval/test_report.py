@@ -75,7 +75,9 @@ def test_a_row_is_what_a_real_index_of_that_model_gives(result, tables, table, n
 
 def test_comparing_decodes_each_image_once(result, monkeypatch):
     decoded, load = [], features.load_picture
-    monkeypatch.setattr(features, "load_picture", lambda p, s: decoded.append(p) or load(p, s))
+    monkeypatch.setattr(
+        features, "load_picture", lambda p, s, region: decoded.append(p) or load(p, s)
+    )
     compare(result, ["weightings", "codebooks"])
     assert sorted(decoded) == result.dataset.images
 

@@ -78,7 +78,7 @@ def test_the_fast_map_is_the_evaluations_even_with_ties(groups, seed):
     dataset = grouped(groups, 4, 3)
     keys = np.random.default_rng(seed).integers(3, size=(len(dataset.images), 4))
     model = Model.shipped("global")
-    result = Evaluation(dataset, model, rank(model, keys, list(dataset.matches)))
+    result = Evaluation(dataset, model, rank(model, keys, dataset))
     assert MeanAveragePrecision(dataset)(keys) == pytest.approx(result.by_query["map"].mean())
 
 

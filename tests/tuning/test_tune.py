@@ -61,7 +61,9 @@ def test_held_out_images_have_no_say(dataset, tuning, tmp_path):
 
 def test_a_seed_repeats_and_each_image_is_decoded_once(dataset, tuning, monkeypatch):
     decoded, load = [], features.load_picture
-    monkeypatch.setattr(features, "load_picture", lambda p, s: decoded.append(p) or load(p, s))
+    monkeypatch.setattr(
+        features, "load_picture", lambda p, s, region: decoded.append(p) or load(p, s)
+    )
     assert tune(dataset, **SHORT) == tuning
     assert sorted(decoded) == dataset.images
     assert tune(dataset, seed=1, **SHORT).parameters != tuning.parameters

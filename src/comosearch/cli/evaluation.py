@@ -19,19 +19,21 @@ from comosearch.cli.options import (
 )
 from comosearch.cli.output import emit, progress_bar, say, say_skipped, show, table
 from comosearch.common.errors import ComoError, require_extra
+from comosearch.common.files import expanded
 from comosearch.common.outputs import Output, check_outputs
 from comosearch.common.text import counted
 
 if TYPE_CHECKING:
-    from comosearch.eval import Comparison
+    from comosearch.eval import Comparison, Dataset
 
 app = typer.Typer()
 
-SetKind = StrEnum("SetKind", "ucid ukbench holidays wang folders")
+SetKind = StrEnum("SetKind", "ucid ukbench holidays wang folders qrels oxford")
 Method = StrEnum("Method", "default paper global")
 Compared = StrEnum("Compared", "all none presets weightings codebooks parameters")
 GroundTruth = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="UCID's ground truth, if not in the folder.")
+    Path | None,
+    typer.Option(metavar="PATH", help="For qrels; for ucid or oxford, if not in the folder."),
 ]
 
 
@@ -48,7 +50,16 @@ def evaluate(
     words: Words = None,
     weighting: WeightingName = None,
     ground_truth: GroundTruth = None,
-    depth: Annotated[int, typer.Option(min=1, help="How far down each ranking is read.")] = 1000,
+    vectors: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Score your own .npz of names and vectors. Repeatable."),
+    ] = None,
+    run: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Score your own TREC run. Repeatable.")
+    ] = None,
+    depth: Annotated[
+        int | None, typer.Option(min=1, help="Ranks read: 1,000, or all for oxford, unless given.")
+    ] = None,
     trec: Annotated[Path | None, output_option(help="Write a TREC run, and FILE.qrels.")] = None,
     report: Annotated[
         Path | None, output_option(metavar="DIR", help="Write a page and CSV files there.")
@@ -61,10 +72,10 @@ def evaluate(
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
-    """Measure retrieval on a benchmark set, with the code that users run."""
+    """Measure retrieval on a benchmark set, with the code that users run, or your own method."""
     from comosearch import eval as evaluation
     from comosearch.eval.comparison import COMPARISONS
-    from comosearch.model import choose_model, training
+    from comosearch.model import Model, choose_model, training
     from comosearch.reports.evaluation import REPORT_FILES, figures
 
     learns = train or bool(parameters or words or weighting)
@@ -73,17 +84,29 @@ def evaluate(
     outputs = [(trec, Output.RUN), (trec and Path(f"{trec}.qrels"), Output.QRELS)]
     outputs += [(report and report / name, kind) for name, kind in REPORT_FILES.items()]
     check_outputs(outputs, force=force)
+    inputs = {expanded(path).resolve() for path in (ground_truth, *(run or ())) if path}
+    if both := inputs & {path.resolve() for path, _ in outputs if path}:
+        raise typer.BadParameter(f"{min(both)} is read by this command, so it cannot be an output.")
     asked = {choice.value for choice in compare or ()} or {"all" if report else "none"}
     wanted = [name for name in COMPARISONS if asked & {name, "all"}]
     tuned = read_parameters(parameters)
     dataset = evaluation.load_dataset(kind.value, folder, ground_truth)
     if report:
         _say_if_no_curves()
+    results = [evaluation.evaluate_vectors(dataset, file, depth=depth) for file in vectors or ()]
+    results += [evaluation.evaluate_run(dataset, file, depth=depth) for file in run or ()]
+    for own in results:
+        for note in own.summary()["notes"]:
+            say(note, prefix=f"{own.name}: ")
+    ours, comparisons = [], []
     with progress_bar() as progress:
-        if learns:
+
+        def chosen() -> Model:
+            if not learns:
+                return choose_model(preset and preset.value, model)
             if not train and preset != "global":
                 say("The shipped vocabularies do not fit those options; learning on this set.")
-            chosen = training.train(
+            return training.train(
                 dataset.images,
                 preset=str(preset or "default"),
                 parameters=tuned,
@@ -92,31 +115,49 @@ def evaluate(
                 seed=seed,
                 progress=progress,
             )
-        else:
-            chosen = choose_model(preset and preset.value, model)
-        result = evaluation.evaluate(dataset, chosen, depth=depth, progress=progress)
+
+        if not results or report or wanted or learns or preset or model:
+            ours = [evaluation.evaluate(dataset, chosen(), depth=depth, progress=progress)]
+        everyone = [*ours, *results]
+        if len(everyone) > 1:
+            comparisons = [evaluation.compare_methods(*everyone, seed=seed)]
+            everyone = comparisons[0].results
+        result = everyone[len(ours) if results else 0]
         if trec:
             result.write_trec(trec)
         trained = train or (learns and preset != "global")
-        comparisons = evaluation.compare(
-            result, wanted, tuned=tuned, train=trained, depth=depth, seed=seed, progress=progress
+        comparisons += evaluation.compare(
+            everyone[0],
+            wanted,
+            tuned=tuned,
+            train=trained,
+            depth=depth,
+            seed=seed,
+            progress=progress,
         )
     summary = result.summary() | ({"comparisons": figures(comparisons)} if comparisons else {})
     if report:
         page = evaluation.write_report(report, result, comparisons, seed=seed)
         summary["report"] = str(page.resolve())
     say_skipped(result.skipped)
-    for reason, count in result.dataset.unused.items():
-        say(f"Queries not used because {reason}: {count:,}")
+    say_unused(result.dataset)
     if as_json:
         emit(summary)
         return
-    _show_summary(summary, list(result.by_query))
+    _show_summary(summary, result.title, list(result.by_query))
     for comparison in comparisons:
         _show_comparison(comparison)
     if report:
         show("")
         show(f"Wrote {page}, with its figures as CSV beside it.")
+
+
+def say_unused(dataset: "Dataset") -> None:
+    """Tell what of the ground truth has gone unused."""
+    for reason, count in dataset.unused.items():
+        say(f"Queries not used because {reason}: {count:,}")
+    if unknown := dataset.unknown:
+        say(f"Names that fit no picture, such as {unknown[0]!r}: {len(unknown):,}")
 
 
 def _say_if_no_curves() -> None:
@@ -126,11 +167,11 @@ def _say_if_no_curves() -> None:
         say(error, prefix="The page will have no curves. ")
 
 
-def _show_summary(summary: dict[str, Any], metrics: list[str]) -> None:
+def _show_summary(summary: dict[str, Any], title: str, metrics: list[str]) -> None:
     from comosearch.eval.metrics import metric_title
 
     size = f"{counted(summary['images'], 'image')}, {summary['queries']:,} as queries"
-    show(f"{summary['set']}, {summary['preset']} preset: {size}")
+    show(f"{summary['set']}, {title}: {size}")
     rows = [(metric_title(name), f"{summary[name]:.4f}") for name in metrics]
     table(("Metric", "Mean"), rows, text_column=0)
 

@@ -13,7 +13,6 @@ from comosearch.common.work import Progress, no_progress
 from comosearch.como import Parameters
 from comosearch.eval.configurations import PAPER_WORDS, Configurations
 from comosearch.eval.evaluation import Evaluation, evaluate
-from comosearch.eval.ranking import DEPTH
 from comosearch.eval.statistics import Difference, Estimate, difference, estimates, holm
 from comosearch.model import Model, training
 from comosearch.model.presets import preset_parameters, preset_settings
@@ -61,6 +60,38 @@ class Comparison:
     title: str
     note: str
     rows: list[Row] = field(default_factory=list)
+    results: list[Evaluation] = field(default_factory=list)
+    """Those whose worst queries a report shows."""
+
+
+def compare_methods(reference: Evaluation, *others: Evaluation, seed: int = 0) -> Comparison:
+    """A table of evaluations of one set, each tested against the first.
+
+    A picture that one of them could not read is left out of all.
+    """
+    skipped = [*dict.fromkeys(p for one in (reference, *others) for p in one.skipped)]
+    results = [one.without(skipped) for one in (reference, *others)]
+    sets = [(one.dataset.pictures, one.dataset.matches, one.dataset.ignored) for one in results]
+    if sets.count(sets[0]) < len(sets):
+        raise InputError("Methods can be compared only on the same images and queries.")
+    outcomes: dict[str, Outcome] = {}
+    for number, one in enumerate(results, 1):
+        label = f"{one.name} ({number})" if one.name in outcomes else one.name
+        outcomes[label] = Outcome.of(one, seed)
+    rows = _rows(outcomes, reference.name, results[0].dataset.query_groups, seed)
+    return Comparison("methods", "Methods", "On the same images and queries.", rows, results)
+
+
+def _rows(outcomes: dict[str, Outcome], reference: str, groups: np.ndarray, seed: int) -> list[Row]:
+    tests = {
+        label: difference(
+            outcome.by_query["map"], outcomes[reference].by_query["map"], groups, seed
+        )
+        for label, outcome in outcomes.items()
+        if label != reference
+    }
+    adjusted = dict(zip(tests, holm([test.p for test in tests.values()]), strict=True))
+    return [Row(k, outcome, tests.get(k), adjusted.get(k)) for k, outcome in outcomes.items()]
 
 
 def compare(
@@ -69,7 +100,7 @@ def compare(
     *,
     tuned: Parameters | None = None,
     train: bool = False,
-    depth: int = DEPTH,
+    depth: int | None = None,
     seed: int = 0,
     progress: Progress = no_progress,
 ) -> list[Comparison]:
@@ -84,6 +115,8 @@ def compare(
     if not comparisons:
         return []
     model, published = result.model, Parameters.published()
+    if not isinstance(model, Model):
+        raise InputError("These tables vary a model. For your own method, use compare_methods.")
     is_varied = model.parameters == tuned or model.parameters != preset_parameters(model.preset)
     own, tuned = model.parameters if is_varied else None, tuned or model.parameters
     needed = [own or published]
@@ -115,7 +148,7 @@ class _Bench:
         result: Evaluation,
         made: Configurations,
         own: Parameters | None,
-        depth: int,
+        depth: int | None,
         seed: int,
         progress: Progress,
     ) -> None:
@@ -126,7 +159,7 @@ class _Bench:
         self._whose = "the published" if self._parameters == self._published else "this model's"
         self._outcomes: dict[str, Outcome] = {}
         # Other presets are ranked again, in memory, so that all their rows are ranked alike.
-        if result.model.verifies:
+        if isinstance(result.model, Model) and result.model.verifies:
             self._outcomes[result.model.digest] = Outcome.of(result, seed)
         self._can_learn = made.can_learn(PAPER_WORDS["words"])
 
@@ -192,14 +225,7 @@ class _Bench:
         self, name: str, title: str, note: str, models: dict[str, Model], reference: str
     ) -> Comparison:
         outcomes = {label: self._outcome(model) for label, model in models.items()}
-        base, groups = outcomes[reference].by_query["map"], self._dataset.query_groups
-        tests = {
-            label: difference(outcome.by_query["map"], base, groups, self._seed)
-            for label, outcome in outcomes.items()
-            if label != reference
-        }
-        adjusted = dict(zip(tests, holm([test.p for test in tests.values()]), strict=True))
-        rows = [Row(k, outcome, tests.get(k), adjusted.get(k)) for k, outcome in outcomes.items()]
+        rows = _rows(outcomes, reference, self._dataset.query_groups, self._seed)
         return Comparison(name, title, note, rows)
 
     def _outcome(self, model: Model) -> Outcome:

@@ -32,7 +32,7 @@ class Configurations:
         self,
         dataset: Dataset,
         parameters: Sequence[Parameters],
-        depth: int,
+        depth: int | None,
         seed: int,
         progress: Progress,
     ) -> None:
@@ -43,7 +43,7 @@ class Configurations:
             # Patch codes are mostly zeros, and the full UKBench's would otherwise take 880 MB.
             return [(whole.describe(i), zlib.compress(i.patch_codes.tobytes(), 1)) for i in images]
 
-        found, skipped = measure_images(dataset.images, described, "Describing", progress)
+        found, skipped = measure_images(dataset.pictures, described, "Describing", progress)
         if skipped:
             raise ComoError(f"{skipped[0].path} can no longer be read: {skipped[0].reason}")
         self._dataset, self._parameters = dataset, list(parameters)
@@ -91,13 +91,11 @@ class Configurations:
         keys = np.vstack(
             [model.keys(name, records[at : at + _KEYS_AT_ONCE], compressed=False) for at in starts]
         )
-        return Evaluation(
-            self._dataset, model, rank(model, keys, list(self._dataset.matches), self._depth)
-        )
+        return Evaluation(self._dataset, model, rank(model, keys, self._dataset, self._depth))
 
     def _word_lists(self, which: int, words: Words) -> list[bytes]:
         if (key := (which, words.arrays["codebook"].tobytes())) not in self._words:
-            images = range(len(self._dataset.images))
+            images = range(len(self._dataset.pictures))
             records = map_threads(lambda i: words.record(self._patch_codes(which, i)), images)
             self._words[key] = list(tracked(records, "Finding words", len(images), self._progress))
         return self._words[key]

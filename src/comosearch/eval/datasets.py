@@ -1,23 +1,39 @@
-"""Benchmark sets: which images are queries, and which images match each."""
+"""A benchmark set: which images are queries, and which images match each."""
 
-import json
 import os
-import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from comosearch.common.errors import InputError
-from comosearch.common.files import PathLike, expanded
-from comosearch.common.paths import canonical, is_within
-from comosearch.images import find_images
+from comosearch.common.files import PathLike
+from comosearch.common.paths import canonical
+from comosearch.eval.names import Names, relative_name
+from comosearch.images import Region, find_images
 
-Judgements = Iterable[tuple[str | None, list[str | None]]]
-"""Each query with its matches, as paths. None stands for an image that is not there."""
+DEPTH = 1000
+"""How far down a ranking is read, as at TREC."""
+
+
+class Query(NamedTuple):
+    """A picture, or a box of one, that is searched by and is never a hit."""
+
+    name: str
+    path: str
+    box: Region | None = None
+
+
+class Judgement(NamedTuple):
+    """A query with its matches, as paths. None stands for an image that is not there."""
+
+    query: str | Query | None
+    matches: Sequence[str | None]
+    ignored: Collection[str | None] = ()
+    hard: Sequence[str | None] | None = None
 
 
 @dataclass(frozen=True)
@@ -31,20 +47,68 @@ class Dataset:
     """The other images that match each usable query."""
     unused: dict[str, int] = field(default_factory=dict)
     """How many queries cannot be used, by reason."""
+    outside: list[Query] = field(default_factory=list)
+    """Queries that are not among `images`. Their positions follow the last image's."""
+    ignored: dict[int, frozenset[int]] = field(default_factory=dict)
+    """Junk: images that are taken out of a query's ranking, being neither right nor wrong."""
+    hard: dict[int, frozenset[int]] = field(default_factory=dict)
+    """Which of each query's matches are hard, if the set says. The others are easy."""
+    unknown: list[str] = field(default_factory=list)
+    """The names in the ground truth that no picture has."""
+
+    @classmethod
+    def from_matches(
+        cls,
+        folder: PathLike,
+        matches: Mapping[PathLike, Iterable[PathLike]],
+        *,
+        ignored: Mapping[PathLike, Iterable[PathLike]] | None = None,
+        boxes: Mapping[PathLike, Region] | None = None,
+    ) -> "Dataset":
+        """The pictures in `folder`, with each query's matches, junk and box, all by file name."""
+        names = Names(canonical(folder), pictures_in(folder))
+        junk = {names.require(query): found for query, found in (ignored or {}).items()}
+        box_of = {names.require(query): box for query, box in (boxes or {}).items()}
+
+        def paths(some: Iterable[PathLike]) -> list[str]:
+            return list(map(names.require, [some] if isinstance(some, str | os.PathLike) else some))
+
+        def judgement(path: str, found: list[str]) -> Judgement:
+            if path not in box_of:
+                return Judgement(path, found, paths(junk.get(path, ())))
+            query = Query(relative_name(path, names.folder), path, box_of[path])
+            return Judgement(query, found, {path, *paths(junk.get(path, ()))}.difference(found))
+
+        judgements = (judgement(names.require(q), paths(found)) for q, found in matches.items())
+        return assemble("custom", names.folder, names.images, judgements)
+
+    @classmethod
+    def from_labels(cls, paths: Iterable[PathLike], labels: Iterable[Hashable]) -> "Dataset":
+        """Every picture is a query, and matches those with its label. None marks a distractor."""
+        files, labels = list(map(canonical, paths)), list(labels)
+        if not files or len(files) != len(labels):
+            raise InputError(f"There are {len(files):,} paths and {len(labels):,} labels.")
+        try:
+            folder = os.path.commonpath([os.path.dirname(path) for path in files])
+        except ValueError:  # They are on several drives.
+            folder = os.path.dirname(files[0])
+        labelled = (pair for pair in zip(labels, files, strict=True) if pair[0] is not None)
+        return assemble("custom", folder, sorted(set(files)), grouped(labelled))
+
+    @cached_property
+    def pictures(self) -> list[Query]:
+        """What each position stands for: the images, then the outside queries."""
+        return [Query(relative_name(p, self.folder), p) for p in self.images] + self.outside
 
     @cached_property
     def names(self) -> list[str]:
-        """The images' paths from the set's folder, or whole if a link led to another drive."""
-        drive = Path(self.folder).drive.lower()
-        return [
-            os.path.relpath(path, self.folder) if Path(path).drive.lower() == drive else path
-            for path in self.images
-        ]
+        """The name at each position. An image's is its path from the set's folder."""
+        return [picture.name for picture in self.pictures]
 
     @cached_property
     def groups(self) -> np.ndarray:
         """A number for each image, which it shares with all that a chain of matches leads to."""
-        groups = np.arange(len(self.images))
+        groups = np.arange(len(self.images) + len(self.outside))
         for query, found in self.matches.items():
             if len(joined := np.unique(groups[[query, *found]])) > 1:
                 groups[np.isin(groups, joined)] = joined[0]
@@ -55,61 +119,65 @@ class Dataset:
         """Each query's group, in the order of `matches`."""
         return self.groups[list(self.matches)]
 
+    @property
+    def depth(self) -> int:
+        """How far down a ranking the set's protocol reads."""
+        return len(self.images) if self.kind == "oxford" else DEPTH
+
+    def left_out(self, query: int) -> frozenset[int]:
+        """What has no place in a query's ranking."""
+        return self.ignored.get(query, frozenset()) | {query}
+
     def without(self, unreadable: Collection[str]) -> "Dataset":
         """The same set, had these files been missing."""
         known = [None if path in unreadable else path for path in self.images]
-        judgements = ((known[q], [known[m] for m in found]) for q, found in self.matches.items())
+        queries = [*known, *(None if query.path in unreadable else query for query in self.outside)]
+        judgements = (
+            Judgement(
+                queries[query],
+                [known[image] for image in found],
+                [known[image] for image in self.ignored.get(query, ())],
+                [known[image] for image in self.hard[query]] if self.hard else None,
+            )
+            for query, found in self.matches.items()
+        )
         images = [path for path in known if path]
-        return _assemble(self.kind, self.folder, images, judgements, self.unused)
+        rest = assemble(self.kind, self.folder, images, judgements, self.unknown)
+        return replace(rest, unused=dict(Counter(self.unused) + Counter(rest.unused)))
 
 
-def load_dataset(
-    kind: str | None, folder: PathLike, ground_truth: PathLike | None = None
+def pictures_in(folder: PathLike) -> list[str]:
+    if not (images := find_images(folder)):
+        raise InputError(f"There are no pictures in {canonical(folder)}.")
+    return images
+
+
+def grouped(labelled: Iterable[tuple[Hashable, str | None]]) -> Iterator[Judgement]:
+    """Each image as a query, whose matches share a label with it."""
+    groups: dict[Hashable, list[str | None]] = defaultdict(list)
+    queries: dict[Hashable, tuple[str | None, list[Hashable]]] = {}
+    for label, path in labelled:
+        groups[label].append(path)
+        queries.setdefault(path or object(), (path, []))[1].append(label)
+    for path, labels in queries.values():
+        yield Judgement(path, [image for label in labels for image in groups[label]])
+
+
+def assemble(
+    kind: str,
+    folder: str,
+    images: list[str],
+    judgements: Iterable[Judgement],
+    unknown: Iterable[str] = (),
 ) -> Dataset:
-    """Read a whole set or a part of one. `ground_truth` is UCID's file, if it lies elsewhere.
-
-    With None for `kind`, the names of the files must leave no doubt about it.
-    """
-    if kind not in (None, *LAYOUTS):
-        raise InputError(f"The kind of set must be one of {', '.join(LAYOUTS)}, not {kind!r}.")
-    if ground_truth is not None and kind not in (None, "ucid"):
-        raise InputError("Only ucid has a ground truth file; the others go by their file names.")
-    images, root = find_images(folder), canonical(folder)
-    if not images:
-        raise InputError(f"There are no pictures in {root}.")
-    kind = kind or ("ucid" if ground_truth else _kind_of(images, Path(root)))
-    judgements = LAYOUTS[kind](images, Path(ground_truth or root))
-    return _assemble(kind, root, images, judgements, {})
-
-
-def _kind_of(images: list[str], root: Path) -> str:
-    stems = [Path(path).stem.lower() for path in images]
-    if _ucid_truth_files(root):
-        return "ucid"
-    present = set(images)
-    if sum(not present.isdisjoint(find_images(folder)) for folder in _subfolders(root)) > 1:
-        return "folders"
-    for kind, pattern in {
-        "ucid": r"ucid\d+",
-        "ukbench": r"ukbench\d+",
-        "holidays": r"1\d{5}",
-    }.items():
-        if sum(bool(re.fullmatch(pattern, stem)) for stem in stems) > len(stems) / 2:
-            return kind
-    if "0" in stems:  # UCID's plain numbers start at 1.
-        return "wang"
-    raise InputError(
-        f"The names in {root} do not say which images match. Put each group of matches in a "
-        f"subfolder, or give the kind of set with --kind: {', '.join(LAYOUTS)}."
-    )
-
-
-def _assemble(
-    kind: str, folder: str, images: list[str], judgements: Judgements, unused: dict[str, int]
-) -> Dataset:
+    """Number the images, and keep the queries that can be used."""
     position = {path: number for number, path in enumerate(images)}
-    matches, reasons = {}, Counter(unused)
-    for query, found in judgements:
+    made, reasons = Dataset(kind, folder, images, {}), Counter[str]()
+
+    def positions(paths: Iterable[str | None]) -> frozenset[int]:
+        return frozenset(position[path] for path in paths if path)
+
+    for query, found, ignored, hard in judgements:
         others = [path for path in found if path != query]
         if query is None:
             reasons["the query's image is missing or unreadable"] += 1
@@ -118,119 +186,20 @@ def _assemble(
         elif None in others:
             reasons["some of its matches are missing or unreadable"] += 1
         else:
-            matches[position[query]] = frozenset(position[path] for path in others if path)
-    if not matches:
+            number = position[query] if isinstance(query, str) else len(images) + len(made.outside)
+            made.outside.extend([] if isinstance(query, str) else [query])
+            made.matches[number] = positions(others)
+            if junk := positions(ignored):
+                if both := junk & made.matches[number]:
+                    raise InputError(f"{images[min(both)]} is both a match and junk for a query.")
+                made.ignored[number] = junk
+            if hard is not None:
+                made.hard[number] = positions(hard)
+    made = replace(made, unused=dict(reasons), unknown=list(unknown))
+    if not made.matches:
         why = "; ".join(f"{count}: {reason}" for reason, count in reasons.items())
-        raise InputError(f"{folder} has no usable {kind} query ({why or 'none is named'}).")
-    return Dataset(kind, folder, images, matches, dict(reasons))
-
-
-def _numbered(images: list[str], pattern: str, example: str) -> dict[int, str]:
-    """The images by the number in their names. Any others stay in the set as distractors."""
-    numbered: dict[int, str] = {}
-    for path in images:
-        match = re.fullmatch(pattern, Path(path).stem, re.IGNORECASE)
-        if match and numbered.setdefault(int(match[1]), path) != path:
-            raise InputError(
-                f"{numbered[int(match[1])]} and {path} both claim number {int(match[1])}. "
-                "Name a folder that holds the set once."
-            )
-    if not numbered:
-        raise InputError(f"No file is named as this set's are, such as {example}.")
-    return numbered
-
-
-def _grouped(keyed: Iterable[tuple[Hashable, str]]) -> Judgements:
-    groups: dict[Hashable, list[str | None]] = defaultdict(list)
-    for key, path in keyed:
-        groups[key].append(path)
-    return ((path, group) for group in groups.values() for path in group)
-
-
-def _ukbench(images: list[str], _: Path) -> Judgements:
-    files = _numbered(images, r"(?:ukbench)?(\d+)", "ukbench00000.jpg")
-    return ((path, [files.get(n // 4 * 4 + i) for i in range(4)]) for n, path in files.items())
-
-
-def _wang(images: list[str], _: Path) -> Judgements:
-    return _grouped((n // 100, path) for n, path in _numbered(images, r"(\d+)", "0.jpg").items())
-
-
-def _holidays(images: list[str], _: Path) -> Judgements:
-    files = _numbered(images, r"(\d{6})", "100000.jpg")
-    for group in sorted({number // 100 * 100 for number in files}):
-        yield files.get(group), [files[n] for n in range(group + 1, group + 100) if n in files]
-
-
-def _folders(images: list[str], root: Path) -> Judgements:
-    # Each subfolder is walked by itself, because its files may be links to anywhere.
-    present = set(images)
-    return _grouped(
-        (folder, path)
-        for folder in _subfolders(root)
-        for path in find_images(folder)
-        if path in present
-    )
-
-
-def _subfolders(root: Path) -> list[Path]:
-    folders = sorted(path for path in root.glob("[!.]*") if path.is_dir())
-    return [folder for folder in folders if not is_within(str(root), canonical(folder))]
-
-
-_UCID_NAME = r"(?:ucid)?(\d+)"
-
-
-def _ucid(images: list[str], place: Path) -> Judgements:
-    files = _numbered(images, _UCID_NAME, "ucid00001.tif or 1.tif")
-    if place.is_dir():
-        candidates = _ucid_truth_files(place)
-        if len(candidates) != 1:
-            raise InputError(
-                f"Expected one ucid.v2.groundtruth.txt in {place}, and found {len(candidates)}. "
-                "Name the file with --ground-truth."
-            )
-        [place] = candidates
-    truth = _read_ucid_truth(expanded(place))
-    return ((files.get(query), [files.get(n) for n in truth[query]]) for query in truth)
-
-
-def _ucid_truth_files(folder: Path) -> list[Path]:
-    named = (path for path in folder.rglob("[!.]*") if re.search(r"ground.?truth", path.name, re.I))
-    return [path for path in named if path.is_file()]
-
-
-def _read_ucid_truth(file: Path) -> dict[int, set[int]]:
-    truth: dict[int, set[int]] = {}
-    matches = None
-    for number, line in _lines(file):
-        name = re.fullmatch(rf"{_UCID_NAME}(?:\.\w+)?\s*(:?)", line, re.IGNORECASE)
-        if name and name[2]:
-            matches = truth.setdefault(int(name[1]), set())
-        elif name and matches is not None:
-            matches.add(int(name[1]))
-        else:
-            raise InputError(
-                f"{file}, line {number}: expected a query such as 'ucid00001.png:' or, below "
-                f"one, a match such as 'ucid00015.png'; found {line[:60]!r}."
-            )
-    if not truth:
-        raise InputError(f"{file} names no query, such as 'ucid00001.png:'.")
-    return truth
-
-
-def _lines(file: Path) -> Iterator[tuple[int, str]]:
-    content = file.read_bytes()
-    text = content.decode(json.detect_encoding(content), errors="replace")
-    for number, line in enumerate(text.splitlines(), 1):
-        if line := line.partition("#")[0].strip():
-            yield number, line
-
-
-LAYOUTS: dict[str, Callable[[list[str], Path], Judgements]] = {
-    "ucid": _ucid,
-    "ukbench": _ukbench,
-    "holidays": _holidays,
-    "wang": _wang,
-    "folders": _folders,
-}
+        example = f" No picture there is called {made.unknown[0]!r}." if made.unknown else ""
+        raise InputError(
+            f"{folder} has no usable {kind} query ({why or 'none is named'}).{example}"
+        )
+    return made

@@ -19,6 +19,14 @@ def average_precisions(ranks: np.ndarray, matches: np.ndarray | int) -> np.ndarr
     return (np.arange(1, ranks.shape[-1] + 1) / ranks).sum(axis=-1) / matches
 
 
+def oxford_average_precision(relevant: np.ndarray, matches: int) -> float:
+    """The area under the precision-recall curve by trapezoids, as Oxford and Paris define it."""
+    # Each trapezoid's left side is the precision just before its match, which is 1 at the top.
+    ranks = np.flatnonzero(relevant)
+    before = np.where(ranks > 0, np.arange(len(ranks)) / ranks.clip(1), 1).sum()
+    return (float(before) / matches + average_precision(relevant, matches)) / 2
+
+
 def lire_average_precision(relevant: np.ndarray, matches: int) -> float:
     """Average precision with the query counted as its own first hit, which inflates it."""
     return average_precision(np.r_[True, relevant], matches + 1)
@@ -39,6 +47,7 @@ def interpolated_precisions(relevant: np.ndarray, matches: int) -> np.ndarray:
 def metric_title(name: str) -> str:
     """What tables call the metric that JSON and CSV call `name`."""
     titles = {"map": "MAP", "ns_score": "N-S score", "lire_map": "LIRE's MAP (query counted)"}
+    titles |= {"map_easy": "MAP, easy", "map_hard": "MAP, hard"}
     return titles.get(name, name.replace("_", " ").capitalize())
 
 

@@ -1,19 +1,20 @@
 """Ranking a set in memory, for many queries at once, as an index ranks it for each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from comosearch.common.jit import kernel
+from comosearch.eval.datasets import Dataset
 from comosearch.index.retrieval.reranking import scores_by_looks
 from comosearch.matching.thumbnails import THUMBNAIL
 from comosearch.model import Model
 
-DEPTH = 1000
-"""How far down a ranking is read, as at TREC."""
+UNKNOWN = -1
+"""In a ranking from outside, a hit that is no picture of the set."""
 
-_QUERIES_AT_ONCE = 256
+QUERIES_AT_ONCE = 256
 _SCORES_IN_CACHE = 16_000
 _NOT_PLAIN = {"thumbnail": bytes(THUMBNAIL.itemsize)}
 
@@ -25,6 +26,12 @@ class Ranking(NamedTuple):
     """Positions in the set's `images`."""
     scores: np.ndarray
 
+    def without(self, left_out: Collection[int], depth: int | None = None) -> "Ranking":
+        """The first `depth` of the hits that are not `left_out`."""
+        is_out = self.images[:, None] == np.fromiter(left_out, np.int32)
+        kept = np.flatnonzero(~is_out.any(axis=1))[:depth]
+        return Ranking(self.images[kept], self.scores[kept])
+
 
 def score_rows(model: Model, keys: np.ndarray, queries: np.ndarray) -> Iterator[np.ndarray]:
     """For some of `queries` at a time, (queries, keys): scores by a model's one global descriptor.
@@ -35,8 +42,8 @@ def score_rows(model: Model, keys: np.ndarray, queries: np.ndarray) -> Iterator[
     keys = np.asarray(keys, np.float64)
     norms = np.vecdot(keys, keys)
     step = max(1, _SCORES_IN_CACHE // len(keys))
-    for start in range(0, len(queries), _QUERIES_AT_ONCE):
-        some = queries[start : start + _QUERIES_AT_ONCE]
+    for start in range(0, len(queries), QUERIES_AT_ONCE):
+        some = queries[start : start + QUERIES_AT_ONCE]
         products = -2 * keys[some] @ keys.T
         for at in range(0, len(some), step):
             distances, own = products[at : at + step], norms[some[at : at + step], None]
@@ -45,19 +52,26 @@ def score_rows(model: Model, keys: np.ndarray, queries: np.ndarray) -> Iterator[
 
 
 def rank(
-    model: Model, keys: np.ndarray, queries: Sequence[int], depth: int = DEPTH
+    model: Model, keys: np.ndarray, dataset: Dataset, depth: int | None = None
 ) -> dict[int, Ranking]:
-    """Rank the rows of `keys` for each of `queries`."""
-    rows = (
-        row for some in score_rows(model, keys, np.array(queries)) for row in best(some, depth + 1)
-    )
+    """Rank a set by a key for each of its positions."""
+    return rankings(dataset, score_rows(model, keys, np.array(list(dataset.matches))), depth)
+
+
+def rankings(
+    dataset: Dataset, scores: Iterable[np.ndarray], depth: int | None = None
+) -> dict[int, Ranking]:
+    """From rows of `scores`, some at a time: each of the set's queries against its positions."""
+    depth = depth or dataset.depth
+    count = depth + 1 + max(map(len, dataset.ignored.values()), default=0)
+    rows = (row for some in scores for row in _best(some[:, : len(dataset.images)], count))
     return {
-        query: Ranking(*(column[row.images != query][:depth] for column in row))
-        for query, row in zip(queries, rows, strict=True)
+        query: row.without(dataset.left_out(query), depth)
+        for query, row in zip(dataset.matches, rows, strict=True)
     }
 
 
-def best(scores: np.ndarray, count: int) -> Iterator[Ranking]:
+def _best(scores: np.ndarray, count: int) -> Iterator[Ranking]:
     """The first `count` images by each row of `scores`, which lie from -1 to 1.
 
     Equal scores go by position, which is an index's order of paths.
@@ -76,7 +90,7 @@ def best(scores: np.ndarray, count: int) -> Iterator[Ranking]:
 def find_ranks(
     scores: np.ndarray, queries: np.ndarray, wanted: np.ndarray, ranks: np.ndarray
 ) -> None:
-    """Fill `ranks` with where `best` would list each query's `wanted` images, without sorting.
+    """Fill `ranks` with where `rankings` would list each query's `wanted` images, without sorting.
 
     Rows of `wanted` end at their first -1.
     """

@@ -39,15 +39,19 @@ def estimate(values: np.ndarray, groups: np.ndarray, seed: int = 0) -> Estimate:
 
 
 def estimates(rows: np.ndarray, groups: np.ndarray, seed: int = 0) -> list[Estimate]:
-    """`estimate` for each of `rows`, (n, queries), on the same resamples."""
-    totals = np.array([_totals(row, groups) for row in (*rows, np.ones(len(groups)))])
+    """`estimate` for each of `rows`, (n, queries), on the same resamples. NaN does not count."""
+    counts = ~np.isnan(rows)
+    totals = np.array([_totals(row, groups) for row in (*np.nan_to_num(rows), *counts)])
     count, means = totals.shape[1], []
     for rng in _batches(seed):
         drawn = rng.integers(count, size=(_AT_ONCE, count)) + count * np.arange(_AT_ONCE)[:, None]
         sums = totals @ np.bincount(drawn.ravel(), minlength=drawn.size).reshape(-1, count).T
-        means.append(sums[:-1] / sums[-1])
-    lows, highs = np.quantile(np.hstack(means), [0.025, 0.975], axis=1).tolist()
-    return [Estimate(*row) for row in zip(np.mean(rows, axis=1).tolist(), lows, highs, strict=True)]
+        sums, sizes = np.split(sums, 2)
+        means.append(sums / np.where(sizes, sizes, np.nan))
+    lows, highs = np.nanquantile(np.hstack(means), [0.025, 0.975], axis=1).tolist()
+    return [
+        Estimate(*row) for row in zip(np.nanmean(rows, axis=1).tolist(), lows, highs, strict=True)
+    ]
 
 
 def difference(

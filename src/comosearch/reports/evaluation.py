@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 import os
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
@@ -12,11 +13,12 @@ from typing import Any
 from comosearch import __version__
 from comosearch.common.files import PathLike, expanded, replacing
 from comosearch.common.outputs import Output
-from comosearch.common.text import printable
+from comosearch.common.text import encodable, printable
 from comosearch.eval.comparison import Comparison, Outcome, Row
 from comosearch.eval.evaluation import Evaluation
 from comosearch.eval.metrics import RECALLS
 from comosearch.eval.statistics import RESAMPLES
+from comosearch.model import Model
 from comosearch.reports.evaluation_page import render_page
 
 PAGE = "report.html"
@@ -32,7 +34,9 @@ def write_report(
     folder: PathLike, result: Evaluation, comparisons: Sequence[Comparison] = (), *, seed: int = 0
 ) -> Path:
     """Write `REPORT_FILES`, and return the page's path. Without Matplotlib it has no curves."""
-    own = Row(result.model.preset, Outcome.of(result, seed))
+    for table in comparisons:  # A table may have left out pictures that this one could read.
+        result = result.without([problem for one in table.results for problem in one.skipped])
+    own = Row(result.name, Outcome.of(result, seed))
     tables = [Comparison("result", "Result", "", [own]), *comparisons]
     facts = _facts(result, seed)
     curves = {"recall": RECALLS} | {k: row.outcome.precision_by_recall for k, row in _rows(tables)}
@@ -46,7 +50,7 @@ def write_report(
     folder = expanded(folder)
     for name, content in zip(REPORT_FILES, contents, strict=True):
         with replacing(folder / name) as file:
-            file.write(content.encode())
+            file.write(encodable(content).encode())
     return folder / PAGE
 
 
@@ -76,7 +80,7 @@ def _facts(result: Evaluation, seed: int) -> Record:
         "depth": max(len(ranking.images) for ranking in result.rankings.values()),
         "resamples": RESAMPLES,
         "libraries": {name: version(name) for name in _LIBRARIES},
-        "model_settings": result.model.settings,
+        "model_settings": result.model.settings if isinstance(result.model, Model) else None,
     }
 
 
@@ -103,8 +107,13 @@ def _by_row(columns: Record) -> list[Record]:
 def _csv(records: list[Record]) -> str:
     writer = csv.DictWriter(text := io.StringIO(), records[0])
     writer.writeheader()
-    writer.writerows(
-        {key: f"{value:.6f}" if isinstance(value, float) else value for key, value in row.items()}
-        for row in records
-    )
+    writer.writerows({key: _cell(value) for key, value in row.items()} for row in records)
     return text.getvalue()
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value:.6f}"
+    # A method is called after its file, and a spreadsheet would run such a name.
+    is_formula = isinstance(value, str) and value.lstrip().startswith(tuple("=+-@"))
+    return f"'{value}" if is_formula else value

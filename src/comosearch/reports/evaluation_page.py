@@ -13,17 +13,20 @@ from comosearch.common.text import counted, html_text
 from comosearch.como import Parameters
 from comosearch.eval.charts import line_chart
 from comosearch.eval.comparison import Comparison, Outcome, Row
-from comosearch.eval.evaluation import Evaluation
+from comosearch.eval.evaluation import Evaluation, Method
 from comosearch.eval.metrics import RECALLS, metric_title
+from comosearch.eval.ranking import UNKNOWN
 from comosearch.eval.statistics import Estimate
-from comosearch.images import thumbnail
+from comosearch.images import load_picture, thumbnail
 from comosearch.model import Model
 
 _WORST_QUERIES = 10
 _HITS_SHOWN = 5
 _MISSED_SHOWN = 2
 _THUMBNAIL_SIDE = 200
-_COMPARED_METRICS = ("map", "ns_score", "precision_at_1")
+_COMPARED_METRICS = ("map", "map_easy", "map_hard", "ns_score", "precision_at_1")
+_USUAL = "The query is left out of its own ranking, except in the N-S score and LIRE's MAP."
+_OXFORD = "A query is its box. Junk is left out of its ranking, and MAP is Oxford's, by trapezoids."
 
 
 def render_page(
@@ -36,16 +39,17 @@ def render_page(
     )
     size = f"{counted(facts['images'], 'image')}, {facts['queries']:,} as queries"
     return Template(Path(__file__).with_name("evaluation_page.html").read_text("utf-8")).substitute(
-        title=html_text(f"{facts['set']}, {facts['preset']} preset"),
+        title=html_text(f"{facts['set']}, {result.title}"),
+        protocol=_OXFORD if result.dataset.kind == "oxford" else _USUAL,
         size=f"{size}, in {counted(facts['groups'], 'group')}",
         model=html_text(_model(result.model)),
         resamples=f"{facts['resamples']:,}",
         metrics=_table(("Metric", "Mean", "95% interval"), rows),
-        curve=_curves([Row(result.model.preset, own)], ylim=(0, 1)),
+        curve=_curves([Row(result.name, own)], ylim=(0, 1)),
         comparisons="".join(map(_comparison, comparisons)),
-        worst="".join(_query(result, query) for query in _worst_queries(result)),
+        worst=_galleries([result, *(one for table in comparisons for one in table.results)]),
         facts="".join(
-            f"<dt>{k}</dt><dd>{html_text(v)}</dd>" for k, v in _provenance(facts).items()
+            f"<dt>{k}</dt><dd>{html_text(v)}</dd>" for k, v in _provenance(result, facts).items()
         ),
     )
 
@@ -100,6 +104,15 @@ def _comparison(table: Comparison) -> str:
     return f'{start}<div class="pair">{figures}{_curves(table.rows)}</div>'
 
 
+def _galleries(results: Sequence[Evaluation]) -> str:
+    distinct = {(result.name, result.model.digest): result for result in results}.values()
+    return "".join(
+        (f"<h3>{html_text(result.title)}</h3>" if len(distinct) > 1 else "")
+        + "".join(_query(result, query) for query in _worst_queries(result))
+        for result in distinct
+    )
+
+
 def _worst_queries(result: Evaluation) -> list[int]:
     """The worst query of each of the worst groups, since a group's queries tend to fail alike."""
     queries = list(result.rankings)
@@ -114,19 +127,22 @@ def _query(result: Evaluation, query: int) -> str:
     matches, ranks = dataset.matches[query], {image: at for at, image in enumerate(hits, 1)}
 
     def picture(image: int, kind: str, caption: str) -> str:
-        name = dataset.names[image]
-        try:
-            shown = _embedded(thumbnail(dataset.images[image], _THUMBNAIL_SIDE), "image/jpeg", name)
-        except ImageError as error:
-            shown = html_text(error.reason)
+        name, shown = "no picture of the set", ""
+        if image != UNKNOWN:
+            name, path, box = dataset.pictures[image]
+            try:
+                source = load_picture(path, _THUMBNAIL_SIDE, region=box).rgb if box else path
+                shown = _embedded(thumbnail(source, _THUMBNAIL_SIDE), "image/jpeg", name)
+            except ImageError as error:
+                shown = html_text(error.reason)
         caption = f"<figcaption><b>{caption}</b>{html_text(name)}</figcaption>"
         return f'<figure class="{kind}">{shown}{caption}</figure>'
 
     precision = result.by_query["map"][list(result.rankings).index(query)]
     figures = [picture(query, "query", f"Query, AP {precision:.3f}")]
-    for image in hits[:_HITS_SHOWN]:
+    for rank, image in enumerate(hits[:_HITS_SHOWN], 1):
         kind = "match" if image in matches else "wrong"
-        figures.append(picture(image, kind, f"{ranks[image]}. {kind.capitalize()}"))
+        figures.append(picture(image, kind, f"{rank}. {kind.capitalize()}"))
     missed = sorted(matches - set(hits[:_HITS_SHOWN]), key=lambda i: (ranks.get(i, np.inf), i))
     for image in missed[:_MISSED_SHOWN]:
         place = f"at {ranks[image]:,}" if image in ranks else "not listed"
@@ -134,7 +150,10 @@ def _query(result: Evaluation, query: int) -> str:
     return f'<div class="hits">{"".join(figures)}</div>'
 
 
-def _model(model: Model) -> str:
+def _model(model: Model | Method) -> str:
+    if isinstance(model, Method):
+        source = "by the cosine of its vectors" if model.kind == "vectors" else "as its run lists"
+        return " ".join([f"The method is from outside, and ranks {source}.", *model.notes])[:-1]
     is_published = model.parameters == Parameters.published()
     parts = [f"CoMo's parameters are {'the' if is_published else 'not the'} published ones"]
     if words := model.settings["extractors"].get("words"):
@@ -144,11 +163,11 @@ def _model(model: Model) -> str:
     return "; ".join(parts)
 
 
-def _provenance(facts: dict[str, Any]) -> dict[str, object]:
+def _provenance(result: Evaluation, facts: dict[str, Any]) -> dict[str, object]:
     unused = (f"{count:,} because {reason}" for reason, count in facts["unused_queries"].items())
     return {
         "Version": f"como-search {facts['version']}",
-        "Model": f"{facts['model']}, {facts['preset']} preset",
+        "Model": f"{facts['model']}, {result.title}",
         "Seed": facts["seed"],
         "Images": f"{facts['images']:,}, and {len(facts['skipped']):,} that could not be read",
         "Queries not used": "; ".join(unused) or "none",

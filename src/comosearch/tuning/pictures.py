@@ -47,7 +47,7 @@ def measure_seen(
         return None, skipped
     codes, blocks, patches, voters = zip(*found.values(), strict=True)
     stacked = MeasuredBlocks.joined(blocks), np.vstack(patches), np.array(voters, order="C")
-    return Seen(list(found), np.array(codes), *stacked), skipped
+    return Seen([paths[at] for at in found], np.array(codes), *stacked), skipped
 
 
 def describe_unseen(
@@ -60,7 +60,8 @@ def describe_unseen(
         for_tuned = blocks if tuned.moment_weights is None else blocks.balanced()
         return np.array([_codes(blocks, _PUBLISHED), _codes(for_tuned, tuned)])
 
-    return measure_images(paths, described, "Checking", progress)
+    found, skipped = measure_images(paths, described, "Checking", progress)
+    return {paths[at]: codes for at, codes in found.items()}, skipped
 
 
 def _codes(blocks: MeasuredBlocks, parameters: Parameters) -> np.ndarray:

@@ -210,5 +210,5 @@ def _only(dataset: Dataset, queries: frozenset[str]) -> Dataset:
 
 def _average_precisions(dataset: Dataset, codes: np.ndarray) -> np.ndarray:
     model = Model.shipped("global")
-    rankings = rank(model, shares(codes), list(dataset.matches))
+    rankings = rank(model, shares(codes), dataset)
     return Evaluation(dataset, model, rankings).by_query["map"]
