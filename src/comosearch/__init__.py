@@ -18,6 +18,15 @@ if TYPE_CHECKING:
     from comosearch.index import Hit as Hit
     from comosearch.index import Index as Index
     from comosearch.index import Indexes as Indexes
+    from comosearch.index import IndexReport as IndexReport
+    from comosearch.index import Info as Info
+    from comosearch.index import Label as Label
+    from comosearch.index import Problem as Problem
+    from comosearch.index import TagReport as TagReport
+    from comosearch.index import UpgradeReport as UpgradeReport
+    from comosearch.index.bulk import Descriptors as Descriptors
+    from comosearch.index.retrieval.similarity import Similarity as Similarity
+    from comosearch.index.retrieval.similarity import similarity as similarity
     from comosearch.model import Model as Model
     from comosearch.model.training import train as train
 
@@ -27,6 +36,9 @@ __all__, __getattr__ = lazy_names(
         "comosearch.common.errors": "ComoError ImageError",
         "comosearch.images": "load_image",
         "comosearch.index": "Entry Hit Index Indexes",
+        "comosearch.index.results": "IndexReport Info Label Problem TagReport UpgradeReport",
+        "comosearch.index.bulk": "Descriptors",
+        "comosearch.index.retrieval.similarity": "Similarity similarity",
         "comosearch.model": "Model",
         "comosearch.model.training": "train",
     }

@@ -92,12 +92,10 @@ def test_memory_layout_does_not_matter():
 
 @pytest.mark.parametrize("function", [describe, describe_patches])
 @pytest.mark.parametrize(
-    "wrong",
-    [np.zeros(shape, np.uint8) for shape in [(9, 9), (9, 9, 4), (0, 9, 3)]]
-    + [np.zeros((9, 9, 3)), "photo.jpg"],
+    "wrong", [np.zeros(shape, np.uint8) for shape in [(9,), (9, 9, 2), (0, 9, 3)]]
 )
 def test_wrong_input_says_what_is_expected(function, wrong):
-    with pytest.raises(ValueError, match=r"uint8 array of shape \(height, width, 3\)"):
+    with pytest.raises(ValueError, match=r"Expected .*\(height, width, 3\)"):
         function(wrong)
 
 

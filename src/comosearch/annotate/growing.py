@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from comosearch.common.arrays import as_rgb
 from comosearch.common.jit import fast_kernel, kernel
+from comosearch.images import Source, pixels_of
 
 _QUEUES = 512  # Waiting pixels are sorted into this many steps of distance,
 _STEPS_PER_UNIT = 1024  # so that taking the nearest one costs no search.
@@ -13,16 +13,16 @@ _CELL = 16
 
 
 def grow_regions(
-    rgb: np.ndarray, *, seed: float = 0.02, merge: float = 0.03, smallest: float = 1 / 150
+    rgb: Source, *, seed: float = 0.02, merge: float = 0.03, smallest: float = 1 / 150
 ) -> np.ndarray:
-    """Split a uint8 (height, width, 3) picture into connected regions of like colour.
+    """Split a picture into connected regions of like colour.
 
     Returns int32 (height, width), numbered from 1. Distances are in YCbCr, relative to the
     colour's own length. A seed pixel is within `seed` of all its neighbours, neighbouring regions
     within `merge` of each other are joined, and so is any under the share `smallest` of the
     picture. Shih and Cheng use 0.05, 0.1 and 1/150, which gives fewer and less pure regions.
     """
-    colours = cv2.cvtColor(as_rgb(rgb), cv2.COLOR_RGB2YCrCb)
+    colours = cv2.cvtColor(pixels_of(rgb), cv2.COLOR_RGB2YCrCb)
     colours = cv2.copyMakeBorder(colours, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
     count, seeds = cv2.connectedComponents(_seeds(colours, seed), connectivity=4)
     labels = np.pad(seeds.astype(np.int32), 1, constant_values=_OUTSIDE)

@@ -5,18 +5,20 @@ import numpy as np
 
 from comosearch.annotate.growing import grow_regions
 from comosearch.annotate.regions import Regions
+from comosearch.images import Source, pixels_of
 
 _DEVIATIONS = 4
 _MOST_SPREAD = 1.7  # Of a backdrop's colours, as a multiple of what light alone would cause.
 
 
-def find_object(rgb: np.ndarray) -> np.ndarray | None:
-    """The mask of the one object in a uint8 (height, width, 3) picture.
+def find_object(rgb: Source) -> np.ndarray | None:
+    """The mask of the one object in a picture.
 
     The backdrop is the grown regions that have the colour of most of the picture's edge, and the
     object is the largest piece of what remains. Returns None if the edge has no one colour, or
     nothing stands out from it.
     """
+    rgb = pixels_of(rgb)
     regions = Regions(rgb, grow_regions(rgb, merge=0.02, smallest=1 / 2000))
     colours = regions.pyramid[0]
     rim = np.ones(rgb.shape[:2], bool)

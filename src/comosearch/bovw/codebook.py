@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from comosearch.bovw.kmeans import kmeans
+from comosearch.bovw.kmeans import Clustering, kmeans
 from comosearch.common.jit import aligned_zeros, kernel
 
 # Centres are rounded to quarters. A dot product with 144 codes then fits 16 bits, so the nearest
@@ -24,9 +24,11 @@ class Codebook:
         return len(self.quarters)
 
     @classmethod
-    def learn(cls, codes: np.ndarray, words: int, seed: int = 0) -> "Codebook":
+    def learn(
+        cls, codes: np.ndarray, words: int, seed: int = 0, cluster: Clustering = kmeans
+    ) -> "Codebook":
         """Cluster patch codes of shape (n, 144)."""
-        centres = kmeans(codes, words, seed, iterations=10)  # More retrieve no better.
+        centres = cluster(codes, words, seed, 10)  # More iterations retrieve no better.
         return cls(np.rint(centres * _STEPS).clip(0, 7 * _STEPS).astype(np.uint8))
 
     @property

@@ -1,6 +1,11 @@
 """k-means, through FAISS."""
 
+from collections.abc import Callable
+
 import numpy as np
+
+Clustering = Callable[[np.ndarray, int, int, int], np.ndarray]
+"""Does the job of `kmeans`, for a process that must not load FAISS."""
 
 
 def kmeans(points: np.ndarray, count: int, seed: int, iterations: int = 20) -> np.ndarray:

@@ -7,6 +7,7 @@ from comosearch.como.blocks import block_grid, grey_values
 from comosearch.como.codes import quantise
 from comosearch.como.parameters import BINS, Parameters
 from comosearch.como.sweep import CELL, box_histograms
+from comosearch.images import Source, pixels_of
 
 PATCHES = 600
 PATCH_SIDES = (80, 160, 240)
@@ -15,8 +16,8 @@ _EVEN_STEP = 1.324717957244746 ** np.array([-1.0, -2.0])  # Powers of the plasti
 _TOP_LEFT = np.zeros((1, 2), np.int64)
 
 
-def describe(rgb: np.ndarray, parameters: Parameters | None = None) -> np.ndarray:
-    """The global CoMo descriptor of a uint8 (height, width, 3) picture.
+def describe(rgb: Source, parameters: Parameters | None = None) -> np.ndarray:
+    """The global CoMo descriptor of a picture, of any kind that `load_image` takes.
 
     Returns uint8 (144,): codes from 0 to 7, at 24 × texture class + colour. A picture with no
     block that passes the entropy filter, such as a flat one, gives zeros.
@@ -24,22 +25,22 @@ def describe(rgb: np.ndarray, parameters: Parameters | None = None) -> np.ndarra
     return quantise(histogram(rgb, parameters), parameters)
 
 
-def histogram(rgb: np.ndarray, parameters: Parameters | None = None) -> np.ndarray:
+def histogram(rgb: Source, parameters: Parameters | None = None) -> np.ndarray:
     """CoMo's 144 bins before quantisation. They sum to 1, or are all zero."""
-    sums = _sums(as_rgb(rgb), parameters or Parameters.published())
+    sums = _sums(pixels_of(rgb), parameters or Parameters.published())
     return sums / max(sums.sum(), 1)
 
 
 def describe_patches(
-    rgb: np.ndarray, parameters: Parameters | None = None, *, count: int = PATCHES, seed: int = 0
+    rgb: Source, parameters: Parameters | None = None, *, count: int = PATCHES, seed: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
-    """CoMo of random square patches of a uint8 (height, width, 3) picture.
+    """CoMo of random square patches of a picture, of any kind that `load_image` takes.
 
     Returns the boxes, (count, 4) as x, y, width, height, and their codes, uint8 (count, 144),
     which equal `describe` of each box. Sides are those of 80, 160 and 240 pixels that fit, or
     the picture's shorter side if none does. The boxes depend only on the size and the seed.
     """
-    rgb, parameters = as_rgb(rgb), parameters or Parameters.published()
+    rgb, parameters = pixels_of(rgb), parameters or Parameters.published()
     if count < 1:
         raise ValueError(f"Expected a count of at least 1; got {count}.")
     height, width = rgb.shape[:2]

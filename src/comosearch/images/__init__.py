@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from comosearch.images.reading import read_header as read_header
     from comosearch.images.rendering import Picture as Picture
     from comosearch.images.rendering import Region as Region
+    from comosearch.images.sources import pixels_of as pixels_of
+    from comosearch.images.sources import several_pictures as several_pictures
     from comosearch.images.thumbnails import thumbnail as thumbnail
     from comosearch.images.walking import find_images as find_images
 
@@ -25,6 +27,7 @@ __all__, __getattr__ = lazy_names(
         "comosearch.images.frames": "MAX_FRAMES load_frames",
         "comosearch.images.reading": "READER Header Source load_image load_picture read_header",
         "comosearch.images.rendering": "Picture Region",
+        "comosearch.images.sources": "pixels_of several_pictures",
         "comosearch.images.thumbnails": "thumbnail",
         "comosearch.images.walking": "find_images",
     }

@@ -70,6 +70,8 @@ def load_picture(
     Frame 0 is the first page or the primary picture. What is transparent lies on a plain
     background, unless `alpha` asks for the opacity to be kept apart.
     """
+    if isinstance(source, os.PathLike):  # An index's entry is a path that knows its frame.
+        frame = frame or getattr(source, "frame", 0)
     with opened(source) as decoder:
         require_within_limit(decoder, max_pixels)
         if frame:

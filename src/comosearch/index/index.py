@@ -24,6 +24,9 @@ from comosearch.index.store.database import Store
 from comosearch.index.store.places import editing_places
 
 if TYPE_CHECKING:
+    import numpy as np
+
+    from comosearch.index.bulk import Descriptors
     from comosearch.index.ingest.describing import Describer
     from comosearch.index.ingest.tagging import Labeller
     from comosearch.index.store.connection import Database
@@ -184,6 +187,34 @@ class Index(Searchable):
         [member] = self._members
         return self._store.read(
             lambda db: entries.page(db, member.filter(db, where), offset, limit)
+        )
+
+    def neighbours(
+        self,
+        k: int | None = 5,
+        *,
+        min_score: float = 0.0,
+        progress: Progress = no_progress,
+        **where: Unpack[Where],
+    ) -> "dict[str, np.ndarray]":
+        """Each file's `k` best hits among the others, or with None all that reach `min_score`.
+
+        The columns, ready for `pandas.DataFrame`, are path, rank, neighbour, score and confirmed.
+        """
+        from comosearch.index.bulk import neighbours
+
+        search = partial(self.search, min_score=min_score, **where)
+        return neighbours(search, self.entries(**where), k, progress)
+
+    def descriptors(self, name: str | None = None, **where: Unpack[Where]) -> "Descriptors":
+        """Each file's global descriptors as one vector: all of the model's, or the one named."""
+        from comosearch.index.bulk import descriptors
+
+        [member] = self._members
+        return self._store.read(
+            lambda db: descriptors(
+                self._store.current_model(db), member.shards.of(db, member.filter(db, where)), name
+            )
         )
 
     def entry(self, id: int) -> Entry | None:

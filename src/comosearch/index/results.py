@@ -27,6 +27,10 @@ class Entry:
     frame: int = 0
     """Which page, or which frame of an animation, counted from 0."""
 
+    def __fspath__(self) -> str:
+        """An entry serves wherever a path or a picture does."""
+        return self.path
+
     def to_dict(self) -> dict[str, object]:
         """The form that the command line and the web API print."""
         return {name: getattr(self, name) for name in self.__dataclass_fields__}

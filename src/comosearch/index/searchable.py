@@ -2,11 +2,12 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Self, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 from comosearch.common.errors import InputError
+from comosearch.common.work import Progress, no_progress
 from comosearch.index.filters import Filter, Where, canonical_paths, parse_date
 from comosearch.index.results import Entry, Hit
 from comosearch.index.store import entries, keywords, models
@@ -108,6 +109,19 @@ class Searchable:
 
         is_listing = query is None and text is None
         return self._read(by_keyword if is_listing else by_features)[offset : offset + k]
+
+    def search_many(
+        self,
+        queries: "Iterable[Source]",
+        k: int = 10,
+        *,
+        progress: Progress = no_progress,
+        **options: Any,
+    ) -> list[list[Hit]]:
+        """The hits that `search`, with these options, gives for each query. It uses every core."""
+        from comosearch.index.bulk import search_many
+
+        return search_many(lambda query: self.search(query, k, **options), queries, progress)
 
     def reads_text(self) -> bool:
         """Whether `search` takes a `text`."""

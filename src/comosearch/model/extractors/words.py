@@ -3,6 +3,7 @@
 import numpy as np
 
 from comosearch.bovw.codebook import Codebook
+from comosearch.bovw.kmeans import Clustering, kmeans
 from comosearch.bovw.weighting import Weighting, inverse_document_frequency
 from comosearch.como.descriptor import PATCHES
 from comosearch.como.parameters import BINS
@@ -23,7 +24,7 @@ class Words(GlobalDescriptor):
 
     def __init__(self, settings: Settings, arrays: Arrays) -> None:
         super().__init__(settings, arrays)
-        self._codebook = codebook_of(self)
+        self.codebook = codebook_of(self)
         self._weighting = Weighting(settings["weighting"], self.array("idf", (settings["words"],)))
 
     @staticmethod
@@ -35,11 +36,13 @@ class Words(GlobalDescriptor):
         return image.patch_codes
 
     @staticmethod
-    def learn(samples: list[np.ndarray], settings: Settings, seed: int) -> Arrays:
+    def learn(
+        samples: list[np.ndarray], settings: Settings, seed: int, cluster: Clustering = kmeans
+    ) -> Arrays:
         words = settings["words"]
         step = max(1, len(samples) * PATCHES // (max(words, 512) * _ENOUGH_PATCHES_A_WORD))
         patches = np.concatenate([codes[at % step :: step] for at, codes in enumerate(samples)])
-        codebook = Codebook.learn(patches, words, seed)
+        codebook = Codebook.learn(patches, words, seed, cluster)
         idf = inverse_document_frequency([codebook.nearest(codes) for codes in samples], words)
         return {"codebook": codebook.quarters, "idf": idf}
 
@@ -48,7 +51,7 @@ class Words(GlobalDescriptor):
 
     def record(self, patch_codes: np.ndarray) -> bytes:
         """The sorted words of a picture's patches."""
-        return np.sort(self._codebook.nearest(patch_codes)).astype("<u2").tobytes()
+        return np.sort(self.codebook.nearest(patch_codes)).astype("<u2").tobytes()
 
     def keys(self, records: np.ndarray) -> np.ndarray:
         return self._weighting.histograms(records.view("<u2"))
