@@ -86,6 +86,17 @@ def test_a_raw_file_is_known_by_its_content_whatever_its_name(tmp_path):
     assert read_header(tmp_path / "a.nef").format == "JPEG"
 
 
+def test_a_damaged_preview_gives_way_to_the_sensors_data():
+    table, comment = b"\xff\xdb\0\x43\0", b"\xff\xfe\0\x43\0"
+    content = dng(PHOTO, NEGATIVE).replace(table, comment)
+    assert np.corrcoef(load_image(content).ravel(), PHOTO.ravel())[0, 1] > 0.98
+
+
+def test_a_raw_file_with_its_makers_own_magic_number_is_dated():
+    header = read_header(b"IIRO" + dng(PHOTO, PHOTO)[4:])
+    assert (header.format, header.taken) == ("RAW", "2019-06-30T18:45:12")
+
+
 def test_a_raw_file_cut_off_after_its_preview_is_an_error():
     with pytest.raises(ImageError, match="cut off"):
         load_picture(dng(PHOTO, PHOTO)[:-1000], 100)

@@ -1,4 +1,5 @@
 import csv
+import os
 import struct
 import zlib
 from io import BytesIO, StringIO
@@ -263,3 +264,11 @@ def test_a_mask_is_black_and_white():
 def test_what_is_no_picture_is_told_so(source, told):
     with pytest.raises(ValueError, match=f"Expected .*{told}"):
         load_image(source)
+
+
+def test_a_stream_that_cannot_seek_is_read():
+    reading, writing = os.pipe()
+    with open(writing, "wb") as pipe:
+        pipe.write(encoded(PHOTO[:9, :9], "PNG"))
+    with open(reading, "rb") as pipe:
+        assert np.array_equal(load_image(pipe), PHOTO[:9, :9])

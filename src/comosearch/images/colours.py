@@ -134,6 +134,8 @@ def _profile(image: Image.Image) -> bytes | None:
 def _colour_space(image: Image.Image) -> ColourSpace | None:
     """The numbered colour space to convert from. A profile comes first, but cannot describe HDR."""
     space, profile = image.info.get("colour_space"), _profile(image)
+    if codes := image.info.get("nclx_profile"):  # As the HEIF plug-in reports it.
+        space = ColourSpace.coded(codes["color_primaries"], codes["transfer_characteristics"])
     if profile and not (space and space.is_hdr):
         tag = re.search(rb"cicp\0{4}([\x01\x09\x0c])([\x10\x12])\0", profile)
         return ColourSpace.coded(tag[1][0], tag[2][0]) if tag else None

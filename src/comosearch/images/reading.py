@@ -101,6 +101,8 @@ def read_header(source: Source) -> Header:
 
 def count_frames(decoder: Decoder) -> int:
     """A file that breaks off among its frames still has its first."""
+    if decoder.animated:  # Counting may take decoding.
+        require_within_limit(decoder)
     try:
         return decoder.count_frames()
     except Exception as error:
@@ -124,7 +126,8 @@ def opened(source: Source) -> Iterator[Decoder]:
         elif isinstance(source, Image.Image):
             decoder = InMemory(source)
         elif hasattr(source, "read") and not isinstance(source, TextIOBase):
-            decoder = open_decoder(source)
+            is_pipe = hasattr(source, "seekable") and not source.seekable()
+            decoder = open_decoder(BytesIO(source.read()) if is_pipe else source)
         else:
             raise InputError(
                 "Expected one picture: a path, a file's bytes, a file open in binary mode, "

@@ -24,23 +24,15 @@ class Heic(PillowDecoder):
         self._file = file
         super().__init__(self._open())
         self._primary = self.image.tell()
-        self._note_colour_space()
 
     def seek(self, frame: int) -> None:
         if self._pixels_kept > _MOST_PIXELS_KEPT:  # The plug-in keeps all that it has decoded.
             self.image = self._open()
         super().seek(frame - 1 if frame <= self._primary else frame)
-        self._note_colour_space()
 
     def decode(self) -> Image.Image:
         self._pixels_kept += self.pixels_held
         return super().decode()
-
-    def _note_colour_space(self) -> None:
-        if codes := self.image.info.get("nclx_profile"):
-            self.image.info["colour_space"] = ColourSpace.coded(
-                codes["color_primaries"], codes["transfer_characteristics"]
-            )
 
     def _open(self) -> Image.Image:
         # Those who ship a program may put pi_heif, the decode-only build, in its place.

@@ -19,6 +19,7 @@ from comosearch.images.metadata import Metadata, block_metadata
 
 _MODES = {0: "1", 1: "L", 2: "P", 3: "RGB", 4: "CMYK", 7: "L", 8: "L", 9: "LAB"}
 _PROFILE, _VERSION_INFO, _EXIF, _XMP = 1039, 1057, 1058, 1060
+_LONGEST_SIDE = 300_000
 _STRIP_BYTES = 4 << 20
 
 
@@ -32,6 +33,8 @@ class Psd(Decoder):
         )
         if version not in (1, 2) or mode not in _MODES or self._depth not in (1, 8, 16, 32):
             raise SyntaxError("not a known kind of Photoshop document")
+        if max(width, height) > _LONGEST_SIDE:
+            raise SyntaxError("larger than Photoshop allows")
         self.stored_size, self._mode = (width, height), _MODES[mode]
         self._wide = version  # A PSB's lengths take twice the bytes.
         self._palette = file.read(min(length := self._number(4), 768))

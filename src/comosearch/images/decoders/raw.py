@@ -51,7 +51,8 @@ class Raw(Decoder):
             width = round(width * sizes.pixel_aspect)
         elif sizes.pixel_aspect > 0:
             height = round(height / sizes.pixel_aspect)
-        self.stored_size, self.orientation = (width, height), _ORIENTATIONS[sizes.flip & 7]
+        self.stored_size = self._sensor_size = width, height
+        self.orientation = _ORIENTATIONS[sizes.flip & 7]
         self._embedded = self._embedded_preview()
         if self._embedded and max(self._embedded.stored_size) >= min(_ENOUGH, max(self.size) // 2):
             self._adopt(self._embedded)
@@ -69,7 +70,11 @@ class Raw(Decoder):
 
     def decode(self) -> Image.Image:
         if self._preview:
-            return self._preview.decode()
+            try:
+                return self._preview.decode()
+            except OSError:  # The sensor's data may be sound, and can stand in if it has the shape.
+                if abs(_aspect(self.stored_size) / _aspect(self._sensor_size) - 1) > 0.02:
+                    raise
         try:
             pixels = self._raw.postprocess(
                 half_size=self._halved, use_camera_wb=True, user_flip=0, gamma=(2.4, 12.92)
@@ -111,7 +116,7 @@ class Raw(Decoder):
         self._preview = preview
         if scale < 1.05:  # The sensor has only a margin more.
             self.stored_size = width, height
-        elif abs(width * full_height / (height * full_width) - 1) < 0.01:
+        elif abs(_aspect((width, height)) / _aspect((full_width, full_height)) - 1) < 0.01:
             self.stored_size = full_width, full_height
         else:
             self.stored_size = scaled_size(width, height, scale)
@@ -125,6 +130,10 @@ def holds_sensor_data(file: IO[bytes]) -> bool:
         or tags.get(Base.Compression) in _SENSOR_COMPRESSIONS
         for tags in _first_directories(file)
     )
+
+
+def _aspect(size: tuple[int, int]) -> float:
+    return size[0] / size[1]
 
 
 def _first_directories(file: IO[bytes]) -> list[Directory]:

@@ -19,6 +19,7 @@ from comosearch.images.decoders.pillow import orientation_of
 from comosearch.images.metadata import Metadata, tiff_metadata
 
 _MOST_DIRECTORIES = 20_000
+_PHOTOSHOP_LAYERS = 37724
 _PREVIEW_OR_MASK = 0b101
 
 
@@ -72,6 +73,7 @@ class Tiff(Decoder):
         else:
             tags = next(directories(self._file, offset))
             orientation = tags.get(Base.Orientation, 1)
+        self.partial |= _PHOTOSHOP_LAYERS in tags
         self.stored_size = turned((tags[Base.ImageWidth], tags[Base.ImageLength]), orientation)
 
     @cached_property

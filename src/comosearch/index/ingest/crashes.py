@@ -27,7 +27,10 @@ if TYPE_CHECKING:
 
 _JOURNAL = ".reading"
 _MOST_CHILDREN = 4
-_KILLED = -9
+# SIGHUP, SIGINT, SIGKILL, SIGTERM and Windows' Ctrl-C: the file may well be sound.
+_STOPPED_FROM_OUTSIDE = (-1, -2, -9, -15, 0xC000013A)
+_CRASHED = Failed("it crashes its decoder", lasting=True)
+_STOPPED = Failed("its decoder was stopped, perhaps for lack of memory", lasting=False)
 
 
 class WorkersDiedError(ClusterError):
@@ -123,8 +126,7 @@ class _Children:
             if isinstance(answer, int):
                 self.have_crashed = True
                 self._journal.blame(job.path)
-                # The system kills a process for lack of memory, which another day may not lack.
-                yield Failed("it crashes its decoder", lasting=answer != _KILLED)
+                yield _STOPPED if answer in _STOPPED_FROM_OUTSIDE else _CRASHED
             else:
                 self._journal.end(job.path)
                 yield answer
