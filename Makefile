@@ -38,7 +38,7 @@ WINDOWS := .venv/windows
 WINDOWS_TESTS := tests/index tests/search tests/web tests/test_cli.py tests/test_platforms.py
 test-windows: SHELL := bash
 test-windows: .venv/.created
-	bash $(WINDOWS_PYTHON) $(WINDOWS) ".[web,demo]" httpx hypothesis psutil pytest
+	bash $(WINDOWS_PYTHON) $(WINDOWS) ".[web,formats,demo]" httpx hypothesis psutil pytest
 	set -o pipefail; $(WINDOWS)/python -m pytest $(or $(TESTS),$(WINDOWS_TESTS)) 2>&1 </dev/null | cat
 
 $(LOWEST)/.installed: UV = $(BIN)/uv --quiet

@@ -14,6 +14,11 @@ def test_the_examples_run(tmp_path, page):
     assert run_examples(page, tmp_path) >= 4
 
 
+def test_the_example_of_reading_pictures_runs(tmp_path):
+    save(painting(0), tmp_path / "photo.jpg")
+    assert run_examples("formats.md", tmp_path) == 1
+
+
 def test_every_link_between_pages_leads_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
