@@ -20,14 +20,17 @@ from comosearch.annotate.regions import Regions
 from comosearch.annotate.samples import Samples
 from comosearch.annotate.segmenter import Segmenter
 from comosearch.common.work import Progress, map_threads, tracked
-from comosearch.model.siglip.typical import centred, typical_embedding
+from comosearch.model.siglip import SIDE, embed_picture
 
-_WITHHELD = 0.04  # The share of fair new pictures that each of the two tests may turn away.
-_CLEAR_MARGIN = -0.4  # No picture is turned away whose keywords lead "other" by this much.
-_CLOSE_COSINE = 0.6  # Nor one that is this near to an example.
+_WITHHELD = 0.05  # The share of fair new pictures that the classifier may turn away,
+_WITHHELD_BY_EMBEDDING = 0.025  # and the embedding besides.
+_CLEAR_MARGIN = -0.4  # No picture is turned away whose keywords lead "other" by this much,
+_CLEAR_NEARNESS = 0.2  # or that is this much nearer to an example than to a decoy.
 _SOFTNESS = 0.05
+_NEARNESS_SCALE = 3
 _MOST_PICTURES = 250
 _LEAST_DECOYS = 40
+_EMBEDDED_DECOYS = 100
 
 
 class Sight(NamedTuple):
@@ -54,8 +57,8 @@ class Screen:
         """From 0 to 1. A picture passes from 0.5."""
         leads = [self.limits["margin"] - _margin(self.predictor, sight)]
         if sight.embedding is not None:
-            own = centred(sight.embedding, self.limits["centre"])
-            leads.append((self.limits["embeddings"] @ own).max() - self.limits["cosine"])
+            nearness = _nearness(sight.embedding, self.limits["examples"], self.limits["decoys"])
+            leads.append(_NEARNESS_SCALE * (nearness - self.limits["nearness"]))
         return float(expit(min(leads) / _SOFTNESS))
 
 
@@ -73,6 +76,7 @@ def train_screen(
     """
     features, fold_of = tuple(samples.measured), dict(zip(samples.pictures, folds, strict=True))
     chosen = np.sort(np.random.default_rng(0).permutation(list(fold_of))[:_MOST_PICTURES]).tolist()
+    decoys = max(_LEAST_DECOYS, len(chosen) * 3 // 2)
 
     def sight(rgb: np.ndarray, embed: bool = False) -> Sight:
         regions = segmenter.divide(rgb)
@@ -82,7 +86,7 @@ def train_screen(
         number, other = chosen[turn], int(samples.classes.max()) + 1
         rgb = load_with_map(examples.items[number].path, None, segmenter.side)[0]
         others = [_as_samples(sight(garbled(rgb, turn)), other, number)]
-        for seed in range(turn, max(_LEAST_DECOYS, len(chosen) * 3 // 2), len(chosen)):
+        for seed in range(turn, decoys, len(chosen)):
             others.append(_as_samples(sight(decoy(seed, rgb.shape)), other, -1))
         return sight(rgb, embed), others
 
@@ -109,7 +113,10 @@ def train_screen(
     limit = max(np.quantile(margins or [0], 1 - _WITHHELD), _CLEAR_MARGIN)
     limits = {"margin": np.array(limit + doubt(len(chosen)) * max(0.5 - limit, 0) / 2)}
     if embed:
-        limits |= _embedding_limits(np.array([each.embedding for each in sights]), sight_folds)
+        seeds = range(min(decoys, _EMBEDDED_DECOYS))
+        made_up = map_threads(lambda seed: embed_picture(decoy(seed, (SIDE, SIDE))), seeds)
+        embeddings = np.array([each.embedding for each in sights])
+        limits |= _embedding_limits(embeddings, sight_folds, np.array(list(made_up)))
     return Screen(fitted(rows), limits)
 
 
@@ -119,11 +126,19 @@ def _margin(predictor: Predictor, sight: Sight) -> float:
     return float(np.average(scores[:, -1] - scores[:, :-1].max(axis=1), weights=sight.areas))
 
 
-def _embedding_limits(embeddings: np.ndarray, folds: np.ndarray) -> Arrays:
-    vectors = centred(embeddings, typical_embedding())
-    nearest = np.where(folds[:, None] != folds, vectors @ vectors.T, 0).max(axis=1)
-    limit = min(np.quantile(nearest, _WITHHELD), _CLOSE_COSINE) * (1 - doubt(len(vectors)) / 4)
-    return {"centre": typical_embedding(), "embeddings": vectors, "cosine": np.array(limit)}
+def _nearness(embedding: np.ndarray, examples: np.ndarray, decoys: np.ndarray) -> float:
+    """How much nearer a picture is to some example than to any decoy, in cosines."""
+    return float((examples @ embedding).max(initial=0) - (decoys @ embedding).max())
+
+
+def _embedding_limits(examples: np.ndarray, folds: np.ndarray, decoys: np.ndarray) -> Arrays:
+    held_out = [
+        _nearness(embedding, examples[folds != fold], decoys)
+        for embedding, fold in zip(examples, folds, strict=True)
+    ]
+    limit = min(np.quantile(held_out, _WITHHELD_BY_EMBEDDING), _CLEAR_NEARNESS)
+    limit -= doubt(len(examples)) * max(limit, 0) / 2
+    return {"examples": examples, "decoys": decoys, "nearness": np.array(limit)}
 
 
 def _as_samples(sight: Sight, keyword: int, picture: int) -> Samples:

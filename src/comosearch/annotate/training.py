@@ -137,6 +137,8 @@ def train(
     if is_scene:
         vectors, folds = predictor.vectors(everything.measured), split_by_picture(everything)[0]
         novelty |= fit_unlabelled(vectors, everything.classes < 0, everything.weights, folds)
+        if is_alone and "limit" in novelty:  # What is unlabelled is then the keyword's only rival.
+            novelty["limit"] = np.array(0.5)
     screen = None
     if screened:
         screen = train_screen(
