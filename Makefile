@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-lowest test-windows lint benchmark models
+.PHONY: demo test test-semantic test-lowest test-windows lint benchmark models
 
 demo: .venv/.demo
 	$(BIN)/como demo $(if $(PHOTOS),"$(PHOTOS)")
@@ -22,9 +22,18 @@ benchmark: .venv/.dev
 
 # Rebuilds the models that ship in the wheel.
 models: TRAIN = $(BIN)/como train "$(DATA)/wang" "$(DATA)/scenes" --exclude labels
-models: .venv/.demo
+models: .venv/.dev
 	$(TRAIN) --preset paper --seed 1 --out src/comosearch/model/shipped/paper.npz
 	$(TRAIN) --preset default --out src/comosearch/model/shipped/default.npz
+	$(BIN)/python -m comosearch.model.siglip.typical "$(DATA)/wang" "$(DATA)/scenes"
+
+# The tests that need SigLIP's weights (813 MB), and PyTorch to compare its embeddings with.
+test-semantic: .venv/.reference
+	$(BIN)/pytest tests/semantic
+
+.venv/.reference: .venv/.dev
+	$(BIN)/python -m pip install --quiet --group reference
+	touch $@
 
 # The tests again, with each dependency at the lowest version that pyproject.toml allows.
 LOWEST := .venv/lowest

@@ -47,6 +47,8 @@ class Gallery:
             if group.is_normalised and not compressed:
                 joined = b"".join(b"".join(some) for some in records(group.s_norm))
                 arrays[group.s_norm] = np.frombuffer(joined, STATISTICS)
+        for name, each in model.descriptors.items():
+            arrays |= each.scanned_arrays(records(name))
         return cls(model, arrays, compressed=compressed)
 
     @classmethod
