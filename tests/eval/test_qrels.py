@@ -40,6 +40,7 @@ def by_name(dataset):
         "tom 1,e\u0301\ntom 1,cats/1\nrex,dogs/1\n",
         "match,query\né.jpg,tom 1.jpg\ncats/1.png,tom 1.jpg\ndogs/1.png,rex.png\n",
         ",query,match\n" + "".join(f"{n},{line}\n" for n, line in enumerate(PAIRS.splitlines())),
+        "query,match,Notes\n" + PAIRS.replace("png\n", "png,seen\n", 1),
         "query,match,relevance\n" + PAIRS.replace("\n", ",1\n") + "rex.png,other.jpg,0\n",
     ],
 )
@@ -54,6 +55,7 @@ def test_one_ground_truth_however_it_was_saved(tmp_path, content):
     [
         "rex.png,dog\ndogs/1.png,dog\nother.jpg,\n",
         "file,class\nrex.png,1\ndogs/1.png,1\n",
+        "size,class,file\n9,x,rex.png\n8,x,dogs/1.png\n7,#N/A,other.jpg\n6,#N/A,é.jpg\n",
         "label,image\nrex,rex.png\nrex,dogs/1.png\n",
     ],
 )
@@ -69,7 +71,7 @@ def test_the_second_column_may_hold_labels(tmp_path, content):
         ("rex.png,1\nother.jpg,1\n", "line 1: '1' could be a label or a picture"),
         (PAIRS + "rex.png,other.jpg,é.jpg\n", "line 4: expected"),
         (PAIRS + ",other.jpg\n", "line 4: expected"),
-        ("rex.png,other.jpg,é.jpg\n", "needs the headings"),
+        ("rex.png,other.jpg,é.jpg\n", "needs two columns"),
         (TREC + "dogs/rex.png 0 é.jpg yes\n", "line 6: the relevance must be a number"),
         (TREC + "dogs/rex.png 0 other.jpg 1\n", "line 6: an earlier line says the opposite"),
         (TREC + "cats/tom 1.jpg 0 other.jpg 1\n", "line 6: expected"),

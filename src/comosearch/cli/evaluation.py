@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 SetKind = StrEnum("SetKind", "ucid ukbench holidays wang folders qrels oxford")
-Method = StrEnum("Method", "default paper global")
+Method = StrEnum("Method", "default paper global semantic")
 Compared = StrEnum("Compared", "all none presets weightings codebooks parameters")
 GroundTruth = Annotated[
     Path | None,

@@ -171,6 +171,7 @@ def evaluate(
 ) -> Evaluation:
     """Index a set in a temporary folder, and search it with each of its queries."""
     with TemporaryDirectory(prefix="como-") as folder, Index(folder, model=model) as index:
+        index.model.prepare(progress)
         skipped = index.add(dataset.images, progress=progress).skipped + unreadable(dataset.outside)
         indexed = {entry.path: entry for entry in index.entries()}
         entries = {

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 from comosearch.common.errors import InputError
 from comosearch.eval.datasets import Judgement, grouped
@@ -20,6 +21,9 @@ _FORMS = "'query,match', 'picture,label' or TREC's 'query 0 picture relevance'"
 _QUERY = re.compile(r"quer(y|ies)|q.?id|anchor|probe", re.I)
 _MATCH = re.compile(r"match|relevant|positive|duplicate|doc", re.I)
 _LABEL = re.compile(r"(label|group|class|category|cluster|identity)s?([ _-]?(id|name))?\Z", re.I)
+_GRADE = re.compile(r"rel|score|grade|label|same|is.?match", re.I)
+_NOTE = re.compile(r"(note|comment|remark)s?|", re.I)
+_NO_LABEL = re.compile(r"nan|n/a|null|#\S+[!?]|#n/a|", re.I)
 _FILE_NAME = re.compile(r"\.[a-z][a-z\d]{1,3}\Z", re.I)
 
 
@@ -34,16 +38,23 @@ def qrels(names: Names, file: Path | None) -> Iterable[Judgement]:
     headings, rows = _table(names, file)
     width = len(rows[0].cells)
     if width == 4:
+        if any(_FILE_NAME.search(row.cells[1]) for row in rows):
+            raise InputError(
+                f"{file} has four columns, and is not TREC's. Give a line to each match."
+            )
         return _pairs(names, [_Row(at, [q, d, grade]) for at, (q, _, d, grade) in rows], True)
     first, second = headings[:2] or ("", "")
     if (_QUERY.match(second) and not _QUERY.match(first)) or _LABEL.match(first):
         rows, second = [_Row(at, [b, a, *rest]) for at, (a, b, *rest) in rows], first
     if width == 3:
-        if not headings and any(names.candidates(row.cells[2]) for row in rows):
-            raise InputError(f"{file} needs the headings 'query,match,relevance', or two columns.")
+        if not _GRADE.search("".join(headings[2:])):
+            raise InputError(
+                f"{file} needs two columns, or three with the headings 'query,match,relevance'."
+            )
         return _pairs(names, rows, False)
     if _has_labels(names, second, rows):
-        return grouped((label, names.find(name)) for _, (name, label) in rows if label)
+        labelled = (row.cells for row in rows if not _NO_LABEL.fullmatch(row.cells[1]))
+        return grouped((normalize("NFKC", label), names.find(name)) for name, label in labelled)
     return _pairs(names, [_Row(at, [*cells, "1"]) for at, cells in rows], False)
 
 
@@ -63,31 +74,49 @@ def _table(names: Names, file: Path) -> tuple[list[str], list[_Row]]:
     rows = [row for row in rows if row.cells and not _is_comment(row.cells[0], names)]
 
     def is_data(cells: list[str]) -> bool:
-        is_heading = any(_QUERY.fullmatch(cell) or _LABEL.match(cell) for cell in cells)
         has_file = len(cells) > 1 and any(map(_FILE_NAME.search, cells))
-        return has_file or (any(map(is_picture, cells)) and not is_heading)
+        return has_file or (any(map(is_picture, cells)) and not any(map(_is_heading, cells)))
 
     if not (start := [at for at, row in enumerate(rows) if is_data(row.cells)][:1]):
         raise InputError(f"{file} names no picture of {names.folder}. Its lines must be {_FORMS}.")
     above, rows = rows[: start[0]], rows[start[0] :]
-    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
-    width = max(widths, key=widths.__getitem__, default=0)
-    headings = next((row.cells for row in reversed(above) if len(row.cells) == width), [])
-    # A column with no heading, before the others, is empty or holds the rows' numbers.
-    margin = int(width > 2 and not (headings[0] if headings else any(r.cells[0] for r in rows)))
-    table = []
-    for place, cells in rows:
-        if cells == headings or (len(cells) != width and not is_data(cells)):
+    headings = next((row.cells for row in reversed(above) if len(row.cells) > 1), [])
+    rows = [row for row in rows if row.cells != headings]
+    columns = range(max(len(row.cells) for row in rows))
+    filled = {at for row in rows for at, cell in enumerate(row.cells) if cell}
+    unwanted = {at for at in columns if at not in filled} if len(filled) > 1 else set()
+    if any(map(_is_heading, headings)):
+        unwanted |= _asides(headings, rows[0].cells)
+    headings, *kept = (
+        _trimmed([cell for at, cell in enumerate(cells) if at not in unwanted])
+        for cells in (headings, *(row.cells for row in rows))
+    )
+    widths = Counter(len(cells) for cells in kept if len(cells) > 1)
+    width, table = max(widths, key=widths.__getitem__, default=0), []
+    for (place, _), cells in zip(rows, kept, strict=True):
+        if len(cells) != width and not is_data(cells):
             continue
-        cells, wanted = cells[margin:], width - margin
-        cells += [""] * (wanted == 2 and len(cells) == 1)
-        if len(cells) != wanted or wanted > 4 or not cells[0]:
+        cells += [""] * (width == 2 and len(cells) == 1)
+        if len(cells) != width or width > 4 or not cells[0]:
             raise InputError(
                 f"{place}: expected {_FORMS} on every line; found {str(cells)[:120]}. Put a name "
                 "that has a space or a comma in double quotes."
             )
         table.append(_Row(place, cells))
-    return headings[margin:], table
+    return headings * (len(headings) == width), table
+
+
+def _is_heading(cell: str) -> bool:
+    return bool(_QUERY.fullmatch(cell) or _LABEL.match(cell))
+
+
+def _asides(headings: list[str], cells: list[str]) -> set[int]:
+    """Columns that say nothing of matches: notes, row numbers, or all but a file's label."""
+    labels = {at for at, heading in enumerate(headings) if _LABEL.match(heading)}
+    files = {at for at, cell in enumerate(cells) if _FILE_NAME.search(cell)}
+    if len(labels) == len(files) == 1 and not any(map(_QUERY.match, headings)):
+        return set(range(len(headings))) - labels - files
+    return {at for at, heading in enumerate(headings) if _NOTE.fullmatch(heading)}
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -96,7 +125,10 @@ def _cells(line: str, separator: str) -> list[str]:
         [cells] = csv.reader([line], delimiter=separator, skipinitialspace=True)
     except csv.Error:
         cells = [line]
-    cells = [cell.strip() for cell in cells]
+    return _trimmed([cell.strip() for cell in cells])
+
+
+def _trimmed(cells: list[str]) -> list[str]:
     while cells and not cells[-1]:
         cells.pop()
     return cells
