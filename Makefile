@@ -48,6 +48,7 @@ WINDOWS_TESTS := tests/index tests/search tests/web tests/test_cli.py tests/test
 test-windows: SHELL := bash
 test-windows: .venv/.created
 	bash $(WINDOWS_PYTHON) $(WINDOWS) ".[web,formats,demo]" httpx hypothesis psutil pytest
+	sed -i 's/ucrtbase=/ucrtbase,vcomp140=/' $(WINDOWS)/python # Wine's own OpenMP breaks LibRaw.
 	set -o pipefail; $(WINDOWS)/python -m pytest $(or $(TESTS),$(WINDOWS_TESTS)) 2>&1 </dev/null | cat
 
 $(LOWEST)/.installed: UV = $(BIN)/uv --quiet
