@@ -7,12 +7,14 @@ from hypothesis import strategies as st
 from sklearn.cluster import KMeans
 
 from comosearch import ComoError, Model
+from comosearch.common.work import no_progress
 from comosearch.eval import Dataset, Evaluation
 from comosearch.eval.ranking import rank
 from comosearch.tuning import first_centres, learn_levels, random_patches, split_by_group
 from comosearch.tuning.encoding import ENCODINGS, Encoding
 from comosearch.tuning.fitness import MeanAveragePrecision, voter_boxes, votes
-from comosearch.tuning.genetic import PUBLISHED, Evolution
+from comosearch.tuning.genetic import BOLDER, PUBLISHED, Evolution
+from comosearch.tuning.search import run_search
 from comosearch.tuning.split import MOST_IMAGES
 
 SEEDS = st.integers(0, 2**31 - 1)
@@ -30,17 +32,20 @@ def grouped(groups, size, distractors=0):
 
 @given(st.integers(4, 30), st.integers(2, 5), st.integers(0, 9), SEEDS)
 def test_no_held_out_group_is_seen(groups, size, distractors, seed):
-    seen, held_out = split_by_group(grouped(groups, size, distractors), seed)
-    held_groups = {int(path[1:]) // size for path in held_out}
-    assert len(held_out) == groups // 2 * size == len(held_groups) * size
-    assert not held_groups & {int(path[1:]) // size for path in seen.images}
-    assert len(seen.images) + len(held_out) == groups * size + distractors
+    seen, held_out, validation = split_by_group(grouped(groups, size, distractors), seed)
+    parts = [
+        {int(p[1:]) // size for p in some} for some in (held_out, seen.images, validation.images)
+    ]
+    assert len(held_out) == groups // 2 * size == len(parts[0]) * size
+    assert sum(map(len, parts)) == len(set.union(*parts))
+    assert len(seen.images) + len(held_out) + len(validation.images) == groups * size + distractors
+    assert len(seen.matches) >= len(validation.matches) > 0
     for query, found in seen.matches.items():
         assert len({int(seen.images[i][1:]) // size for i in {query, *found}}) == 1
 
 
 def test_a_set_of_ukbenchs_size_is_searched_on_a_bounded_part():
-    seen, held_out = split_by_group(grouped(2550, 4))
+    seen, held_out, _ = split_by_group(grouped(2550, 4))
     assert (len(seen.images), len(seen.matches), len(held_out)) == (MOST_IMAGES, MOST_IMAGES, 5100)
 
 
@@ -104,6 +109,20 @@ def test_every_encoding_starts_at_the_k_means_centres_and_covers_most_blocks(nam
     joins = distances / distances.max(axis=1, keepdims=True) < encoding.thresholds(genes)
     assert joins.any(axis=1).mean() > 0.85
     assert joins.mean() < 0.5
+
+
+def test_a_search_stops_by_the_unseen_groups_and_keeps_their_best():
+    encoding = Encoding("raw", HU, HU, 0, thresholds=False)
+    evolution, asked = Evolution(encoding, sum, BOLDER, 0), []
+
+    def validate(genes):
+        asked.append(genes)
+        return -abs(len(asked) - 3)
+
+    search = run_search(evolution, validate, None, 100, 20, None, no_progress)
+    assert search.chosen == asked[2] != search.generation.chromosomes[0]
+    assert len(search.best) - 1 == search.chosen_generation + 20
+    assert search.best[-1] > search.best[search.chosen_generation] == sum(search.chosen)
 
 
 def test_a_generation_is_bred_as_published():

@@ -6,12 +6,17 @@ import numpy as np
 import pytest
 
 from comosearch import ComoError, Index, Model, Parameters, describe, load_image, train
+from comosearch.common.work import no_progress
 from comosearch.como.codes import shares
 from comosearch.eval import evaluate, features, load_dataset
 from comosearch.eval.statistics import Difference
 from comosearch.tuning import split_by_group, tune
 from comosearch.tuning.fitness import MeanAveragePrecision
-from tests.eval.sets import published_sets, without_matplotlib
+from comosearch.tuning.landscape import Bags
+from comosearch.tuning.pictures import measure_part
+from comosearch.tuning.split import only_images
+from comosearch.tuning.views import Views
+from tests.eval.sets import published_sets, views_of_scenes, without_matplotlib
 from tests.support import como, como_json, painting, run_examples, save
 
 SHORT = {"generations": 6}
@@ -39,8 +44,50 @@ def test_before_and_after_are_a_real_indexs_map_on_the_held_out_queries(dataset,
 
 
 def test_the_default_fitness_is_the_real_descriptors_map(dataset, tuning):
-    expected = global_map(split_by_group(dataset).seen, tuning.parameters)
-    assert tuning.search.best[-1] == pytest.approx(expected)
+    seen, _, unseen = split_by_group(dataset)
+    chosen = tuning.search.chosen_generation
+    assert tuning.search.best[chosen] == pytest.approx(global_map(seen, tuning.parameters))
+    both = only_images(dataset, {*seen.images, *unseen.images})
+    expected = global_map(both, tuning.parameters, unseen.images)
+    assert (
+        tuning.search.validation[chosen] == max(tuning.search.validation) == pytest.approx(expected)
+    )
+
+
+def test_any_photos_tune_by_their_views(tmp_path):
+    for number in range(12):
+        save(painting(number, (120, 90)), tmp_path / f"photos/{number % 2}/holiday {number}.png")
+    (tmp_path / "photos/broken.jpg").write_bytes(b"broken")
+    save(np.zeros((1, 1, 3), np.uint8), tmp_path / "photos/dot.png")
+    options = ("--views", "--generations", 2, "--out", tmp_path / "p.json")
+    [found] = como_json("tune", tmp_path / "photos", *options)
+    assert (found["set"], found["images"], len(found["skipped"])) == ("views", 13 * 3, 1)
+    assert found["held_out_queries"] == 3 * found["held_out_groups"]
+    assert 0.2 < found["after"] < 1  # Views are neither unrelated nor mere copies.
+    again = tune(tmp_path / "photos", views=True, generations=2)
+    assert Parameters.load(tmp_path / "p.json") == again.parameters
+
+
+def test_views_widen_a_labelled_set_whose_own_queries_still_judge(dataset, tuning):
+    found = tune(dataset, views=True, generations=1)
+    assert found.facts["seen_queries"] == 3 * tuning.facts["seen_queries"]
+    assert found.before == tuning.before
+    assert found.parameters != tuning.parameters
+
+
+def test_the_bag_of_words_is_a_fitness(tmp_path):
+    dataset = load_dataset("folders", views_of_scenes(tmp_path, scenes=6, views=3))
+    found = tune(dataset, fitness="words", generations=1)
+    assert found.method == "CoMo words"
+    assert found.before != tune(dataset, generations=1).before
+
+    seen = measure_part(dataset, Views(1, 0), "words", balanced=True, progress=no_progress)
+    bags = Bags(seen, None, "balanced", 0)
+    model = bags.model(bags.parameters(bags.encoding.first))
+    assert model.settings["extractors"] == Model.shipped("paper").settings["extractors"]
+    assert bags.fitness(bags.encoding.first) == pytest.approx(
+        evaluate(dataset, model).summary()["map"]
+    )
 
 
 def test_higher_moments_decide_the_classes(dataset, tuning):
@@ -59,13 +106,15 @@ def test_held_out_images_have_no_say(dataset, tuning, tmp_path):
     assert other.after != tuning.after
 
 
-def test_a_seed_repeats_and_each_image_is_decoded_once(dataset, tuning, monkeypatch):
+def test_a_seed_repeats_and_generations_decode_nothing(dataset, tuning, monkeypatch):
     decoded, load = [], features.load_picture
     monkeypatch.setattr(
         features, "load_picture", lambda p, s, region: decoded.append(p) or load(p, s)
     )
     assert tune(dataset, **SHORT) == tuning
-    assert sorted(decoded) == dataset.images
+    assert sorted(decoded) == sorted(
+        [*dataset.images, *set(dataset.images) - split_by_group(dataset).held_out]
+    )
     assert tune(dataset, seed=1, **SHORT).parameters != tuning.parameters
 
 
@@ -111,7 +160,7 @@ def test_the_verdict_is_plain(tuning, gain, words):
 
 def test_tuned_parameters_reach_a_real_index(dataset, tuning, tmp_path):
     tuning.save(file := tmp_path / "p.json")
-    options = ("--preset", "paper", "--words", 32, "--parameters", file)
+    options = ("--preset", "paper", "--words", 256, "--parameters", file)
     como("train", dataset.folder, *options, "--out", tmp_path / "model")
     with Index(tmp_path / "index", model=tmp_path / "model") as index:
         index.add(dataset.folder)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from comosearch.cli.evaluation import GroundTruth, SetKind
+from comosearch.cli.evaluation import GroundTruth, SetKind, say_unused
 from comosearch.cli.options import AsJson, Force, Seed, output_option
 from comosearch.cli.output import emit, progress_bar, say, say_skipped, show, table
 from comosearch.common.errors import ComoError, require_extra
@@ -14,20 +14,28 @@ from comosearch.common.outputs import Output, check_outputs, is_output
 
 app = typer.Typer()
 
-Fitness = StrEnum("Fitness", "map paper")
+Fitness = StrEnum("Fitness", "map words paper")
 Encoding = StrEnum("Encoding", "balanced log raw")
 
 
 @app.command()
 def tune(
-    folder: Annotated[Path, typer.Argument(help="Any set that `como eval` reads.")],
+    folder: Annotated[Path, typer.Argument(help="A set that `como eval` reads, or any photos.")],
     out: Annotated[Path, output_option(help="Where to write the parameters.")],
+    views: Annotated[
+        bool,
+        typer.Option(
+            "--views",
+            help="Match altered views of each photo. Labels count too if --kind or --ground-truth "
+            "is given.",
+        ),
+    ] = False,
     kind: Annotated[
         SetKind | None, typer.Option(help="The set's layout, if its names leave a doubt.")
     ] = None,
     ground_truth: GroundTruth = None,
     fitness: Annotated[
-        Fitness, typer.Option(help="The real descriptor's MAP, or the paper's algorithm and proxy.")
+        Fitness, typer.Option(help="Global CoMo's MAP, that of 2048 words, or the paper's proxy.")
     ] = Fitness["map"],
     encoding: Annotated[
         Encoding | None,
@@ -61,14 +69,17 @@ def tune(
     checkpoint = Path(f"{out}.checkpoint")
     outputs = [(out, Output.PARAMETERS), (plot, Output.PICTURE), (checkpoint, Output.CHECKPOINT)]
     check_outputs(outputs, force=force)
-    dataset = load_dataset(kind and kind.value, folder, ground_truth)
+    dataset = None
+    if kind or ground_truth or not views:
+        say_unused(dataset := load_dataset(kind and kind.value, folder, ground_truth))
     if is_output(checkpoint, Output.CHECKPOINT):
         say(f"There is an unfinished run to resume in {checkpoint}.")
     else:
         checkpoint.unlink(missing_ok=True)
     with progress_bar() as progress:
         result = tuning.tune(
-            dataset,
+            dataset or folder,
+            views=views,
             fitness=fitness.value,
             encoding=encoding and encoding.value,
             generations=generations,
@@ -92,13 +103,16 @@ def tune(
         say(result.verdict)
         return
     show(
-        "{set}: tuned on {seen_images:,} images for {generations:,} generations, and measured on "
-        "{held_out_queries:,} held-out queries in {held_out_groups:,} groups.".format(
-            **result.facts
-        )
+        "{set}: tuned on {seen_images:,} images for {generations:,} generations, kept generation "
+        "{chosen_generation:,}, and measured it on {held_out_queries:,} held-out queries in "
+        "{held_out_groups:,} groups.".format(**result.facts)
     )
     figures = {"Before (published)": result.before, "After (tuned)": result.after}
     rows = [(name, f"{found.mean:.4f}", found.interval()) for name, found in figures.items()]
-    table(("Global CoMo", "MAP", "95% interval"), rows, text_column=0)
+    table(
+        (result.method[0].upper() + result.method[1:], "MAP", "95% interval"), rows, text_column=0
+    )
     show(result.verdict)
+    if dataset is None:
+        show("Those queries are altered views. Only a labelled set can measure real second shots.")
     show(f"Wrote {' and '.join(map(str, written.values()))}.")

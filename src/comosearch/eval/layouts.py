@@ -68,7 +68,7 @@ def _kind_of(images: list[str], root: Path) -> str:
         return "wang"
     raise InputError(
         f"The names in {root} do not say which images match. Put each group of matches in a "
-        f"subfolder, or give the kind of set with --kind: {', '.join(LAYOUTS)}."
+        f"subfolder, give the kind of set with --kind ({', '.join(KINDS)}), or tune with --views."
     )
 
 

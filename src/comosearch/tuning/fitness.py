@@ -1,4 +1,4 @@
-"""The two measures of a chromosome: the paper's proxy, and the MAP of the real descriptor."""
+"""What a chromosome is measured by: the paper's proxy, and the MAP of the real descriptor."""
 
 from dataclasses import replace
 
@@ -14,8 +14,6 @@ from comosearch.eval.metrics import average_precisions
 from comosearch.eval.ranking import find_ranks, score_rows
 from comosearch.model import Model
 from comosearch.tuning.levels import learn_levels
-
-FITNESSES = ("map", "paper")
 
 _VOTERS_A_SIDE = 8
 

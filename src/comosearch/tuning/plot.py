@@ -10,12 +10,15 @@ from comosearch.tuning.tuner import Tuning
 def save_plot(tuning: Tuning, path: PathLike) -> None:
     """Write the plot in the format that the suffix of `path` names: SVG, PNG or PDF."""
     search, facts = tuning.search, tuning.facts
-    measure = "the 6-bin histogram" if facts["fitness"] == "paper" else "global CoMo"
+    measure = "the 6-bin histogram" if facts["fitness"] == "paper" else tuning.method
+    lines = {"Best chromosome": search.best, "Mean of the population": search.mean}
+    if search.validation:
+        lines["Best chromosome, on unseen groups"] = search.validation
     chart = line_chart(
         range(len(search.best)),
-        {"Best chromosome": search.best, "Mean of the population": search.mean},
+        lines,
         Path(path).suffix[1:].lower(),
-        title=f"MAP of {measure} on the {facts['seen_queries']:,} queries tuned on",
+        title=f"MAP of {measure}, tuned on {facts['seen_queries']:,} queries",
         xlabel="Generation",
         ylabel="Fitness",
     )

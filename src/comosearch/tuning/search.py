@@ -1,6 +1,7 @@
-"""Running generations until the best stops improving, with a checkpoint after each."""
+"""Running generations until they stop gaining, with a checkpoint after each."""
 
 import json
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from comosearch.common.files import replacing
 from comosearch.common.work import Progress
 from comosearch.tuning.genetic import Evolution, Generation
 
+Validation = Callable[[Sequence[float]], float]
+
 
 class Search(NamedTuple):
     """A search so far."""
@@ -18,16 +21,31 @@ class Search(NamedTuple):
     best: list[float]
     """The best fitness in each generation, from generation 0."""
     mean: list[float]
+    validation: list[float]
+    """How each generation's fittest does on the groups that the search does not see, if any."""
+    chosen: list[float]
+    """The fittest chromosome of `chosen_generation`."""
 
-    def followed_by(self, generation: Generation) -> "Search":
+    @property
+    def chosen_generation(self) -> int:
+        """The first that did best in validation, or without that in fitness."""
+        scores = self.validation or self.best
+        return scores.index(max(scores))
+
+    def followed_by(self, generation: Generation, validate: Validation | None) -> "Search":
         """The search, one generation on."""
-        fitnesses = generation.fitnesses
-        return Search(generation, [*self.best, fitnesses[0]], [*self.mean, fmean(fitnesses)])
+        fittest, fitnesses = generation.chromosomes[0], generation.fitnesses
+        checked = self.validation[-1:]
+        if validate and [fittest] != self.generation.chromosomes[:1]:
+            checked = [validate(fittest)]
+        history = [*self.best, fitnesses[0]], [*self.mean, fmean(fitnesses)]
+        search = Search(generation, *history, self.validation + checked, self.chosen)
+        is_chosen = search.chosen_generation == len(self.best)
+        return search._replace(chosen=fittest) if is_chosen else search
 
     def is_over(self, generations: int, patience: int) -> bool:
         """Whether it has had its `generations`, or `patience` of them without a gain."""
-        stalled = len(self.best) > patience and self.best[-1] <= self.best[-1 - patience]
-        return stalled or len(self.best) > generations
+        return len(self.best) > min(generations, self.chosen_generation + patience)
 
 
 class Checkpoint(NamedTuple):
@@ -44,7 +62,9 @@ class Checkpoint(NamedTuple):
         try:
             saved = json.loads(self.path.read_bytes())
             if saved["run"] == self.run:
-                return Search(Generation(*saved["generation"]), saved["best"], saved["mean"])
+                return Search(
+                    Generation(*saved["generation"]), *(saved[k] for k in Search._fields[1:])
+                )
             fault = "is from a run with other images or options"
         except (ValueError, KeyError, TypeError):
             fault = "is not a checkpoint, or is damaged"
@@ -58,6 +78,7 @@ class Checkpoint(NamedTuple):
 
 def run_search(
     evolution: Evolution,
+    validate: Validation | None,
     resumed: Search | None,
     generations: int,
     patience: int,
@@ -65,11 +86,13 @@ def run_search(
     progress: Progress,
 ) -> Search:
     """Start a search, or go on with one, and return it when it is over."""
-    search = resumed or Search(Generation([], []), [], []).followed_by(evolution.first())
+    search = resumed or Search(Generation([], []), [], [], [], []).followed_by(
+        evolution.first(), validate
+    )
     while True:
         if checkpoint:
             checkpoint.save(search)
         progress(f"Tuning, best MAP {search.best[-1]:.4f}", len(search.best) - 1, generations)
         if search.is_over(generations, patience):
             return search
-        search = search.followed_by(evolution.after(search.generation, len(search.best)))
+        search = search.followed_by(evolution.after(search.generation, len(search.best)), validate)
