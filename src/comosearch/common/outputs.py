@@ -16,7 +16,7 @@ MAKER = "como-search"
 """What a page names as its generator, and a chart or drawing as its creator."""
 
 _BYTES_READ = 1 << 22
-_INDEX_FILES = re.compile(r"(index|\.new)\.sqlite.*|.*\.faiss|\.writer\.lock", re.I)
+_INDEX_FILES = re.compile(r"(index|\.new)\.sqlite.*|.*\.faiss|\.(writer|waiter)\.lock", re.I)
 _SECONDS_APART = 2  # The coarsest file times, FAT's.
 
 

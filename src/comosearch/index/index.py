@@ -4,7 +4,7 @@ Heavy libraries are imported by the methods that need them, so opening an index 
 """
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -13,13 +13,15 @@ from typing import TYPE_CHECKING, Unpack
 from comosearch.common.errors import StoreError, require_extra
 from comosearch.common.files import PathLike
 from comosearch.common.paths import canonical
+from comosearch.common.skipping import Problem
+from comosearch.common.stamps import Stamp
 from comosearch.common.work import Progress, no_progress
 from comosearch.index.facts import facts_of
-from comosearch.index.filters import Paths, Where, canonical_paths
+from comosearch.index.filters import Filter, Paths, Where, canonical_paths
 from comosearch.index.ingest import roots
 from comosearch.index.results import Entry, IndexReport, Info, Label, TagReport, UpgradeReport
-from comosearch.index.searchable import Member, Searchable
-from comosearch.index.store import entries, files, keywords, models
+from comosearch.index.searchable import Member, Result, Searchable
+from comosearch.index.store import browsing, entries, files, keywords, models
 from comosearch.index.store.database import Store
 from comosearch.index.store.places import editing_places
 
@@ -181,13 +183,46 @@ class Index(Searchable):
         return self._store.read(groups)
 
     def entries(
-        self, offset: int = 0, limit: int | None = None, **where: Unpack[Where]
+        self,
+        offset: int = 0,
+        limit: int | None = None,
+        *,
+        newest_first: bool = False,
+        **where: Unpack[Where],
     ) -> list[Entry]:
-        """The indexed files, in the order of their paths."""
-        [member] = self._members
-        return self._store.read(
-            lambda db: entries.page(db, member.filter(db, where), offset, limit)
-        )
+        """The indexed files, in the order of their paths, or by date with the undated last."""
+        page = entries.newest_page if newest_first else entries.page
+        return self._filtered(partial(page, offset=offset, limit=limit), where)
+
+    def folders(self, **where: Unpack[Where]) -> dict[str, int]:
+        """How many files are under each folder directly `within`, or under each outermost one."""
+        return self._filtered(browsing.folder_counts, where)
+
+    def months(self, **where: Unpack[Where]) -> dict[str | None, int]:
+        """How many files were taken in each month, the latest first. None has the undated."""
+        return self._filtered(browsing.month_counts, where)
+
+    def _filtered(self, read: "Callable[[Database, Filter], Result]", where: Where) -> Result:
+        return self._store.read(lambda db: read(db, self._members[0].filter(db, where)))
+
+    def followed_folders(self) -> list[str]:
+        """The outermost folders that `add` refreshes, with those that their links lead to."""
+        return self._store.read(browsing.followed_folders)
+
+    def skipped(self) -> list[Problem]:
+        """The files that are not read again until they change, each with its reason."""
+        return self._store.read(browsing.unreadable)
+
+    def is_current(self, entry: Entry) -> bool:
+        """Whether the entry's file is in reach, and holds what was indexed."""
+        from comosearch.index.ingest.describing import digest_file
+
+        rows = self._store.read(lambda db: dict(files.files_under(db, entry.path)))
+        with suppress(OSError, KeyError):
+            is_untouched = rows[entry.path].stamp.matches(Stamp.of(entry.path))
+            if is_untouched and (now := self.entry(entry.id)) and now.path == entry.path:
+                return now.digest == entry.digest
+        return digest_file(entry.path) == bytes.fromhex(entry.digest)
 
     def neighbours(
         self,
@@ -249,6 +284,14 @@ class Index(Searchable):
     def revision(self) -> int:
         """A number that grows whenever a file is added, edited, moved, tagged or removed."""
         return self._store.read(files.revision)
+
+    def generation(self) -> int:
+        """Changes when another index takes this one's place, and revisions start again."""
+        return self._store.read(lambda db: db.opened[0])
+
+    def has_waiting_writer(self) -> bool:
+        """Whether another thread or process is waiting to change the index."""
+        return self._store.has_waiting_writer()
 
     def info(self) -> Info:
         """Facts about the index."""

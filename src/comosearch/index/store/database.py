@@ -13,6 +13,8 @@ from comosearch.index.store.connection import FORMAT, Damage, Database, connect,
 from comosearch.model.presets import digest_of
 
 if TYPE_CHECKING:
+    import filelock
+
     from comosearch.model import Model
 
 Result = TypeVar("Result")
@@ -130,7 +132,11 @@ class Store:
 
         lock = filelock.FileLock(self.folder / ".writer.lock", mode=0o600)
         try:
-            lock.acquire(timeout=_WRITER_PATIENCE_SECONDS)
+            with suppress(filelock.Timeout):
+                lock.acquire(timeout=0)
+            if not lock.is_locked:
+                with self._waiter_lock().acquire(timeout=_WRITER_PATIENCE_SECONDS):
+                    lock.acquire(timeout=_WRITER_PATIENCE_SECONDS)
         except filelock.Timeout:
             raise StoreError(
                 f"Another process is writing to the index at {self.folder}. "
@@ -142,6 +148,18 @@ class Store:
             yield
         finally:
             lock.release()
+
+    def _waiter_lock(self) -> "filelock.BaseFileLock":
+        import filelock
+
+        return filelock.FileLock(self.folder / ".waiter.lock", mode=0o600)
+
+    def has_waiting_writer(self) -> bool:
+        try:
+            with self._waiter_lock().acquire(timeout=0):
+                return False
+        except OSError as error:
+            return isinstance(error, TimeoutError)
 
     def _migrate(self) -> None:
         with self.reading() as db:

@@ -49,8 +49,22 @@ def page(db: Database, where: Filter, offset: int, limit: int | None) -> list[En
     query = f"""SELECT {COLUMNS} FROM {FILES} WHERE files.id IN (
         SELECT files.id FROM {_source(where)} WHERE {sql} ORDER BY path LIMIT ? OFFSET ?
     ) ORDER BY path"""
-    bounds = -1 if limit is None else min(limit, LARGEST_INTEGER), min(offset, LARGEST_INTEGER)
-    return [entry_from(row) for row in db.execute(query, [*values, *bounds])]
+    return [entry_from(row) for row in db.execute(query, [*values, *_bounds(offset, limit)])]
+
+
+def newest_page(db: Database, where: Filter, offset: int, limit: int | None) -> list[Entry]:
+    """The latest taken first, and after them those with no date, the latest written first."""
+    sql, values = condition(where)
+    order = "ORDER BY taken DESC, modified DESC, files.id"
+    # Sorting ids alone spares carrying every path through the sort.
+    query = f"""SELECT {COLUMNS} FROM {FILES} WHERE files.id IN (
+        SELECT files.id FROM {FILES} WHERE {sql} {order} LIMIT ? OFFSET ?
+    ) {order}"""
+    return [entry_from(row) for row in db.execute(query, [*values, *_bounds(offset, limit)])]
+
+
+def _bounds(offset: int, limit: int | None) -> tuple[int, int]:
+    return -1 if limit is None else min(limit, LARGEST_INTEGER), min(offset, LARGEST_INTEGER)
 
 
 def with_id(db: Database, id_: int) -> Entry | None:
