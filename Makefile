@@ -44,7 +44,7 @@ test-lowest: $(LOWEST)/.installed
 # Debian, and needs root and micromamba.
 WINDOWS_PYTHON ?= ../shared/tools/windows_python.sh
 WINDOWS := .venv/windows
-WINDOWS_TESTS := tests/index tests/search tests/web tests/test_cli.py tests/test_platforms.py
+WINDOWS_TESTS := $(wildcard $(addprefix tests/,index search duplicates web test_cli.py test_platforms.py))
 test-windows: SHELL := bash
 test-windows: .venv/.created
 	bash $(WINDOWS_PYTHON) $(WINDOWS) ".[web,formats,demo]" httpx hypothesis psutil pytest

@@ -5,17 +5,18 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
 
 import psutil
 import pytest
-from distributed import Client
 
 import comosearch
 from comosearch import ComoError, Index
-from comosearch.index.ingest import cluster
 from tests.support import COMO, como, como_json, painting, save
 
+Client = pytest.importorskip("distributed", reason="Dask is not installed").Client
+cluster = import_module("comosearch.index.ingest.cluster")
 DASK = str(Path(sys.executable).with_name("dask"))
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from comosearch import ComoError
 from comosearch.index import Label
-from tests.support import painting, save
+from tests.support import needs_posix, painting, save
 
 
 def names(index):
@@ -55,13 +55,18 @@ def test_a_bad_file_is_named_and_tried_again_when_it_changes(index, photos):
     whole = save(painting(7), photos / "cut.jpg").read_bytes()
     (photos / "cut.jpg").write_bytes(whole[:2000])
     (photos / "empty.jpg").touch()
-    (photos / "link.jpg").symlink_to(photos / "nowhere.jpg")
     for _ in range(2):
-        cut, empty, link = index.add().skipped
+        cut, empty = index.add().skipped
         assert (cut.path, "cut off" in cut.reason) == (str(photos / "cut.jpg"), True)
-        assert (empty.reason, link.reason) == ("the file is empty", "No such file or directory")
+        assert empty.reason == "the file is empty"
     (photos / "cut.jpg").write_bytes(whole)
     assert index.add().added == 1
+
+
+@needs_posix
+def test_a_broken_link_is_named(index, photos):
+    (photos / "link.jpg").symlink_to(photos / "nowhere.jpg")
+    assert [problem.reason for problem in index.add().skipped] == ["No such file or directory"]
 
 
 def test_a_file_that_vanishes_during_the_run_is_skipped(index, photos):
@@ -72,12 +77,14 @@ def test_a_file_that_vanishes_during_the_run_is_skipped(index, photos):
 
 
 def test_two_spellings_of_a_path_are_one_entry(index, photos, tmp_path, monkeypatch):
-    (tmp_path / "link").symlink_to(photos)
+    if os.name == "posix":
+        (other := tmp_path / "link").symlink_to(photos)
+    else:
+        other = str(photos).upper().replace("\\", "/")
     monkeypatch.chdir(photos / "sub")
-    monkeypatch.setenv("HOME", str(tmp_path))
-    assert changes(index.add(["..", "../0.png", tmp_path / "link", "~/photos/"])) == {
-        "unchanged": 6
-    }
+    for home in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(home, str(tmp_path))
+    assert changes(index.add(["..", "../0.png", other, "~/photos/"])) == {"unchanged": 6}
 
 
 @pytest.mark.parametrize("leaves_mount_point", [False, True])
@@ -89,10 +96,13 @@ def test_an_unmounted_drive_keeps_its_entries(index, photos, tmp_path, leaves_mo
         assert changes(report).keys() == {"offline"}
         assert "kept" in report.offline[0].reason
     assert len(index.search(painting(0), 99)) == 6
-    (tmp_path / "away").replace(photos)
+    if leaves_mount_point:
+        photos.rmdir()
+    (tmp_path / "away").rename(photos)
     assert changes(index.add()) == {"unchanged": 6}
 
 
+@needs_posix
 def test_a_linked_drive_keeps_its_entries_until_the_link_goes(index, photos, tmp_path):
     save(painting(12), tmp_path / "drive/far.png")
     (photos / "link").symlink_to(tmp_path / "drive")

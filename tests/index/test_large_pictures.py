@@ -6,11 +6,12 @@ from PIL import Image
 
 from benchmarks.measure import run_process
 from comosearch import Index
-from tests.support import COMO, painting, save
+from tests.support import COMO, needs_posix, painting, save
 
 MANY_THREADS = "import sys, comosearch; comosearch.Index().add(sys.argv[1], threads=16)"
 
 
+@needs_posix
 def test_a_200_megapixel_jpeg_indexes_in_under_a_gigabyte(tmp_path):
     path = save(painting(0).resize((16320, 12240), Image.Resampling.NEAREST), tmp_path / "a.jpg")
     assert run_process(*COMO, "index", path)[1] < 0.6e9
@@ -19,6 +20,7 @@ def test_a_200_megapixel_jpeg_indexes_in_under_a_gigabyte(tmp_path):
     np.testing.assert_allclose(hit.box, (0, 0, 16320, 12240), atol=40)
 
 
+@needs_posix
 def test_memory_is_bounded_when_every_thread_meets_a_huge_png(tmp_path):
     first = save(Image.new("RGBA", (9000, 9000), "red"), tmp_path / "big/0.png", compress_level=1)
     for number in range(1, 6):

@@ -15,6 +15,8 @@ from comosearch import ComoError, Index, Model
 from comosearch.index.store import cache_files, database
 from tests.support import COMO, ROOT, como, files_of_at_most, needs_posix, painting, save
 
+KILLS = 50 if os.name == "posix" else 8  # Under Wine, a process takes seconds to start.
+
 # Indexes once it is told to, with frequent commits, and prints each count that it reports.
 WRITER = """
 import sys
@@ -45,31 +47,32 @@ def ranking(index, query):
     return [(hit.path, hit.score) for hit in index.search(query, 500)]
 
 
-def test_fifty_kills_lose_nothing_that_was_reported(tmp_path, many):
+def test_many_kills_lose_nothing_that_was_reported(tmp_path, many):
     rng, held, kills = np.random.default_rng(0), 0, 0
     with Index(tmp_path / "fresh", preset="paper") as fresh:
         fresh.add(many)
         expected = ranking(fresh, many / "007.jpg")
     folder = tmp_path / "index"
-    while kills < 50:
+    while kills < KILLS:
         command = [sys.executable, "-c", WRITER, folder, many]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=ROOT) as writer:
             assert writer.stdout.readline() == "ready\n"
             time.sleep(rng.exponential(0.15))
             writer.kill()
             reported = max(map(int, writer.stdout.read().split()), default=0)
-        kills += writer.returncode == -signal.SIGKILL
+        kills += writer.returncode == (-signal.SIGKILL if os.name == "posix" else 1)
         with Index(folder, preset="paper") as index:
             assert len(index) >= held + reported
             held = len(index)
             assert len(index.search(many / "007.jpg", 500)) == held
-            if held == 400 or kills == 50:
+            if held == 400 or kills == KILLS:
                 report = index.add(many)
                 assert (report.unchanged, report.added) == (held, 400 - held)
                 assert ranking(index, many / "007.jpg") == expected
                 folder, held = tmp_path / f"index-{kills}", 0
 
 
+@needs_posix
 def test_ctrl_c_stops_without_a_traceback_while_others_search(tmp_path, many, index):
     index.search(painting(0))  # So that no compiling lets the writer finish first.
     folder = tmp_path / "new"
@@ -121,6 +124,7 @@ def test_writers_that_start_together_take_turns(tmp_path, photos):
         assert len(index) == 6
 
 
+@needs_posix
 def test_a_read_only_index_can_be_searched(index, photos):
     folder = index.folder
     index.close()
@@ -220,6 +224,7 @@ def test_another_model_or_preset_is_refused(index):
         assert len(same) == 6
 
 
+@needs_posix
 def test_only_the_owner_can_read_the_index(index):
     files = [index.folder, *index.folder.iterdir()]
     assert len(files) > 4
@@ -295,6 +300,7 @@ def test_a_large_cache_is_mapped_and_checked_again_after_any_write(index, monkey
     monkeypatch.setattr(cache_files, "_ALWAYS_CHECKED", 0)
     [file], expected = index.folder.glob("*.faiss"), ranking(index, painting(0))
     whole = file.read_bytes()
+    index.close()  # Windows lets nobody write to a file that is mapped.
     for _ in range(2):
         with Index(index.folder) as reopened:
             assert ranking(reopened, painting(0)) == expected
