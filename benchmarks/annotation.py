@@ -4,9 +4,10 @@ import os
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
+import shutil
 import sys
-import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import cv2
 import mahotas
@@ -14,24 +15,52 @@ import numpy as np
 
 from benchmarks.measure import best_seconds, decode_seconds, print_headings, print_row
 from comosearch.annotate import Regions, evaluate, features, train
-from comosearch.annotate.examples import find_examples
+from comosearch.annotate.examples import find_examples, load_with_map
+from comosearch.common.work import map_threads
+from comosearch.model.siglip import WORKING_SIDE, embed_picture
 
 LEVELS = 16
 ORDER = 4
+OUTDOORS = (1, 2, 5, 7, 8)  # Wang's beaches, buildings, elephants, horses and mountains.
 
 
 def accuracy(data):
-    """Train the default model on each set, score it, and return the one for scenes."""
-    print_headings("Set", "Accuracy", "Pixels", "Withheld", "Training", "Chosen model")
+    """Train the default and a semantic model on each set, and return the default for scenes."""
+    print_headings("Set", "Features", "Accuracy", "Pixels", "Withheld", "Unrelated", "Outdoors")
+    unrelated = sorted((data / "ukbench").glob("*.jpg"))[::5]
+    outdoors = [data / f"wang/{100 * kind + n}.jpg" for kind in OUTDOORS for n in range(0, 100, 5)]
     for name in ("eth80", "coil100", "scenes"):
-        started = time.perf_counter()
-        annotator = train(data / name / "train").annotator
-        seconds = time.perf_counter() - started
-        result = evaluate(annotator, data / name / "test")
-        shares = (result.accuracy, result.pixel_accuracy, result.withheld)
-        figures = ("" if share is None else f"{share:.1%}" for share in shares)
-        print_row(name, *figures, f"{seconds:.0f} s", annotator.predictor.recipe)
+        for chosen in (["semantic"], []):
+            annotator = train(data / name / "train", features=chosen).annotator
+            result = evaluate(annotator, data / name / "test")
+            shares = [result.accuracy, result.pixel_accuracy, result.withheld]
+            shares.append(tagged(annotator, unrelated))
+            shares.append(tagged(annotator, outdoors) if name == "scenes" else None)
+            figures = ("" if share is None else f"{share:.1%}" for share in shares)
+            print_row(f"`{name}`", "`semantic`" if chosen else "default", *figures)
     return annotator
+
+
+def tagged(annotator, files):
+    return np.mean([bool(labels) for labels in map_threads(annotator.annotate, files)])
+
+
+def one_keyword(data):
+    """Learn each of Wang's categories from its first five pictures, and try it on 200 others."""
+    embeddings, found = {}, []
+    for number in (100 * kind + n for kind in range(10) for n in range(20, 100, 4)):
+        rgb = load_with_map(str(data / f"wang/{number}.jpg"), None, WORKING_SIDE)[0]
+        embeddings[number] = {"semantic": embed_picture(rgb)[None]}
+    for kind in range(10):
+        with TemporaryDirectory() as scratch:
+            Path(scratch, "keyword").mkdir()
+            for n in range(5):
+                shutil.copy(data / f"wang/{100 * kind + n}.jpg", Path(scratch, "keyword"))
+            annotator = train(scratch, features=["semantic"]).annotator
+        passed = [n for n, measured in embeddings.items() if annotator.judge(measured)[1][0] >= 0.5]
+        found += [number // 100 == kind for number in passed]
+    recall = sum(found) / len(embeddings)
+    print(f"\nOne keyword from five examples: precision {np.mean(found):.1%}, recall {recall:.1%}")
 
 
 def zernike_input(region):
@@ -100,3 +129,4 @@ def speed(data, annotator):
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     speed(folder, accuracy(folder))
+    one_keyword(folder)

@@ -23,9 +23,10 @@ def test_train_then_eval_with_a_plot(tmp_path):
     assert Image.open(plot).width > 500
 
 
-def test_one_option_gives_the_papers_tables(landscapes):
+def test_eval_gives_the_papers_tables_and_the_noise(landscapes, shapes):
     arguments = (landscapes / "model", landscapes / "test", "--tables", landscapes / "train")
-    lines = como("annotate", "eval", *arguments).stdout.splitlines()
+    lines = como("annotate", "eval", *arguments, "--unrelated", shapes / "test").stdout.splitlines()
+    assert "Noise     0.0% of 12 unrelated pictures get a keyword" in lines
     assert any(line.startswith("Pixels") for line in lines)
     for name in ("hu", "zernike", "legendre", "histogram", "haralick", "concatenate", "vote"):
         accuracies, times = (line for line in lines if line.startswith(f"{name} "))

@@ -2,14 +2,17 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pytest
 from huggingface_hub import snapshot_download
+from safetensors import safe_open
 
 from comosearch.common.errors import InputError
 from comosearch.common.work import map_threads
 from comosearch.model import siglip
 from comosearch.model.siglip import weights
 from comosearch.model.siglip.encoders import tokenise
+from comosearch.model.siglip.graphs import picture_graph
 from tests.support import como, photo
 
 PHOTOS = ("astronaut.png", "coffee.png", "chelsea.png", "rocket.jpg", "page.png")
@@ -47,9 +50,17 @@ def reference(published):
 
 
 def test_pictures_agree_with_transformers(reference):
+    *photos, page = np.vecdot([siglip.embed_picture(photo(name)) for name in PHOTOS], reference[0])
+    assert min(photos) > 0.96
+    assert page > 0.7  # Merging tokens blurs dense print.
+
+
+def test_without_merging_only_int8_sets_pictures_apart(reference, published, monkeypatch):
+    with safe_open(published / "model.safetensors", "numpy") as checkpoint:
+        session = onnxruntime.InferenceSession(picture_graph(checkpoint.get_tensor, merges={}))
+    monkeypatch.setattr(siglip.encoders, "_loaded", lambda name, load: session)
     cosines = np.vecdot([siglip.embed_picture(photo(name)) for name in PHOTOS], reference[0])
-    assert cosines.min() > 0.95
-    assert cosines.mean() > 0.97
+    assert cosines.min() > 0.985
 
 
 def test_phrases_agree_with_transformers(reference):
@@ -92,6 +103,18 @@ def test_a_region_means_what_lies_in_it():
     assert whole @ siglip.embed_picture(both) > 0.999
     phrases = np.array([siglip.embed_text(phrase) for phrase in ("a cat", "a cup of coffee")])
     assert (halves @ phrases.T).argmax(axis=1).tolist() == [0, 1]
+
+
+def test_a_download_reports_its_size_and_can_be_cancelled(tmp_path, monkeypatch):
+    def cancel(task, done, total):
+        if done:
+            raise TimeoutError(task, total)
+
+    monkeypatch.setenv("COMO_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    with pytest.raises(TimeoutError, match="813 MB"):
+        siglip.prepare(progress=cancel)
+    assert not weights.is_prepared()
 
 
 def test_a_damaged_cache_is_made_again_from_a_folder(tmp_path, monkeypatch, converted, published):

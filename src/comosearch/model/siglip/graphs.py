@@ -82,9 +82,12 @@ class _Graph:
     def add(self, operator: str, *inputs: str | np.ndarray, output: int = 0, **options: Any) -> str:
         """Append a node, of which one output is wanted. Arrays among `inputs` become constants."""
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
-        outputs = [f"value{len(self._nodes)}.{number}" for number in range(output + 1)]
+        node = f"node{len(self._nodes)}"
+        outputs = [f"{node}.{number}" for number in range(output + 1)]
         domain = "com.microsoft" if operator in _RUNTIME_OPERATORS else ""
-        self._nodes.append(helper.make_node(operator, names, outputs, domain=domain, **options))
+        self._nodes.append(
+            helper.make_node(operator, names, outputs, node, domain=domain, **options)
+        )
         return outputs[-1]
 
     def _constant(self, array: np.ndarray) -> str:

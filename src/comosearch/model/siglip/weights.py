@@ -117,18 +117,26 @@ def _download(name: str, progress: Progress) -> Path:
         logging.getLogger(__name__).warning(notice, REPOSITORY, DOWNLOAD_MEGABYTES)
     task = f"Downloading the semantic model ({DOWNLOAD_MEGABYTES} MB)"
     megabytes = -(-_PUBLISHED[name].size // _MEGABYTE)
+    stops: list[Exception] = []
 
     class Bar(tqdm):
         def __init__(self, **options: Any) -> None:
             super().__init__(initial=options.get("initial", 0), file=io.StringIO(), disable=False)
 
         def display(self, *_: Any, **__: Any) -> None:
-            progress(task, min(int(self.n) // _MEGABYTE, megabytes), megabytes)
+            try:
+                if name == _CHECKPOINT and not stops:
+                    progress(task, min(int(self.n) // _MEGABYTE, megabytes), megabytes)
+            except Exception as stop:  # A caller's way to cancel, which is no fault of the network.
+                stops.append(stop)
+                raise
 
     bar = None if progress is no_progress else Bar  # The hub draws its own if nobody else does.
     try:
         return Path(hf_hub_download(REPOSITORY, name, revision=COMMIT, token=False, tqdm_class=bar))
     except Exception as error:  # The hub's transports each have errors of their own.
+        if stops:
+            raise stops[0] from None
         cause = error.strerror if isinstance(error, OSError) else None
         raise ComoError(
             f"The semantic model ({DOWNLOAD_MEGABYTES} MB) could not be downloaded"
