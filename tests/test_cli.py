@@ -114,9 +114,10 @@ def test_the_demo_finds_a_crop_a_turned_copy_and_a_duplicate(tmp_path):
     crop, turned, duplicate = como("demo").stdout.split("\n\n")[1:4]
     assert "astronaut.png" in crop.splitlines()[2]
     assert "coins.png" in turned.splitlines()[2]
-    assert len(duplicate.splitlines()) == 4
+    relations = [line.split()[0] for line in duplicate.splitlines()[2:]]
+    assert relations == ["keeper", "identical", "copy", "edit"]
     save(painting(0), tmp_path / "one/a.png")
-    assert "small-grey-copy.jpg" in como("demo", tmp_path / "one").stdout
+    assert "sent.jpg" in como("demo", tmp_path / "one").stdout
     assert not (tmp_path / "default-index").exists()
 
 

@@ -14,7 +14,11 @@ if TYPE_CHECKING:
     from comosearch.como import tanimoto as tanimoto
     from comosearch.como import unpack as unpack
     from comosearch.images import load_image as load_image
+    from comosearch.index import Checked as Checked
+    from comosearch.index import CleanReport as CleanReport
+    from comosearch.index import Duplicate as Duplicate
     from comosearch.index import Entry as Entry
+    from comosearch.index import Group as Group
     from comosearch.index import Hit as Hit
     from comosearch.index import Index as Index
     from comosearch.index import Indexes as Indexes
@@ -36,7 +40,8 @@ __all__, __getattr__ = lazy_names(
         "comosearch.common.errors": "ComoError ImageError",
         "comosearch.images": "load_image",
         "comosearch.index": "Entry Hit Index Indexes",
-        "comosearch.index.results": "IndexReport Info Label Problem TagReport UpgradeReport",
+        "comosearch.index.results": "Checked CleanReport Duplicate Group IndexReport Info Label "
+        "Problem TagReport UpgradeReport",
         "comosearch.index.bulk": "Descriptors",
         "comosearch.index.retrieval.similarity": "Similarity similarity",
         "comosearch.model": "Model",

@@ -13,13 +13,22 @@ from typing import Annotated
 import typer
 
 from comosearch import __version__
-from comosearch.cli import annotate, collection, evaluation, finding, models, serve, tuning
+from comosearch.cli import (
+    annotate,
+    collection,
+    duplicates,
+    evaluation,
+    finding,
+    models,
+    serve,
+    tuning,
+)
 from comosearch.cli.output import say
 from comosearch.cli.streams import prepare_streams
 from comosearch.common.errors import ComoError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for commands in (collection, finding, serve, annotate, models, evaluation, tuning):
+for commands in (collection, finding, duplicates, serve, annotate, models, evaluation, tuning):
     app.add_typer(commands.app)
 
 

@@ -1,18 +1,17 @@
-"""`como search`, `duplicates` and `demo`."""
+"""`como search` and `demo`."""
 
 import os
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from comosearch.cli.duplicates import show_group
 from comosearch.cli.filters import checked_filter
 from comosearch.cli.options import (
     AsJson,
     Force,
     HtmlFile,
-    IndexFolder,
     IndexFolders,
     Since,
     Until,
@@ -24,12 +23,12 @@ from comosearch.cli.phrases import phrase_in, say_how_it_fits, say_unseen
 from comosearch.cli.streams import reader_has_left
 from comosearch.common.errors import ImageError, InputError
 from comosearch.common.outputs import Output, check_outputs
-from comosearch.common.text import counted, file_size
+from comosearch.common.text import counted
 from comosearch.common.work import map_threads
 
 if TYPE_CHECKING:
     from comosearch.images import Region
-    from comosearch.index import Entry, Hit
+    from comosearch.index import Hit
 
 app = typer.Typer()
 
@@ -155,54 +154,6 @@ def _show_hits(title: str, hits: "list[Hit]") -> None:
 
 
 @app.command()
-def duplicates(
-    similar: Annotated[
-        bool, typer.Option("--similar", help="Also group separate shots of one thing.")
-    ] = False,
-    within: Within = None,
-    since: Since = None,
-    until: Until = None,
-    html: HtmlFile = None,
-    force: Force = False,
-    folder: IndexFolder = None,
-    as_json: AsJson = False,
-) -> None:
-    """Group the copies of each picture, the best copy first. Nothing is deleted."""
-    from comosearch.index import Index
-
-    check_outputs([(html, Output.PAGE)], force=force)
-    with Index(folder, create=False) as index:
-        where = checked_filter(index, within, since, until)
-        with progress_bar() as progress:
-            groups = index.duplicates(similar=similar, progress=progress, **where)
-        if not index.model.verifies:
-            say("This index has no keypoints, so crops, captions and other shots are not found.")
-    for number, group in enumerate(groups, 1):
-        if as_json:
-            emit({"paths": [entry.path for entry in group], "files": list(map(asdict, group))})
-        else:
-            _show_group(f"Group {number}", group)
-    others = [entry for group in groups for entry in group[1:]]
-    beyond = f"{counted(len(others), 'file')} ({file_size(sum(entry.size for entry in others))})"
-    summary = f"{counted(len(groups), 'group')}, with {beyond} beside the best."
-    say(summary if groups else "No duplicates.")
-    if html:
-        from comosearch.reports.sheets import write_duplicates_sheet
-
-        write_duplicates_sheet(html, groups)
-        say(f"Wrote {html}.")
-
-
-def _show_group(title: str, group: "list[Entry]") -> None:
-    show(title)
-    rows = [
-        (f"{entry.width} × {entry.height}", file_size(entry.size), entry.path) for entry in group
-    ]
-    table(("Pixels", "Size", "Path"), rows)
-    show("")
-
-
-@app.command()
 def demo(
     photos: Annotated[
         Path | None, typer.Argument(metavar="[FOLDER]", help="Your photos, in place of samples.")
@@ -210,10 +161,10 @@ def demo(
     html: HtmlFile = None,
     force: Force = False,
 ) -> None:
-    """Show a crop, a turned copy and a duplicate being found, in a temporary index."""
+    """Show a crop, a turned copy and duplicates being found, in a temporary index."""
     from tempfile import TemporaryDirectory
 
-    from comosearch.images.samples import sample_photos, write_edits
+    from comosearch.images.samples import sample_photos, write_copies, write_edits
     from comosearch.index import Index
     from comosearch.reports.sheets import write_search_sheet
 
@@ -225,17 +176,18 @@ def demo(
             raise InputError(f"There are no readable pictures in {photos}.")
         show(f"Indexed {counted(len(originals), 'photo')}.")
         show("")
-        crop, turned, copy = write_edits(originals, Path(scratch))
+        crop, turned = write_edits(originals, Path(scratch))
         results = [(str(query), index.search(query, 3)) for query in (crop, turned)]
         _show_hits("Where is this crop from?", results[0][1])
         _show_hits("Which photo is this, turned on its side?", results[1][1])
-        index.add(copy)
+        twin, small = write_copies(originals, Path(scratch))
+        index.add(crop, twin, small)
         with progress_bar() as progress:
             groups = index.duplicates(progress=progress)
         for group in groups:
-            if any(Path(entry.path).samefile(copy) for entry in group):
-                _show_group("A small grey copy was added. Which files are duplicates?", group)
+            if any(Path(entry.path).samefile(small) for entry in group):
+                show_group("Three files were added. Which can go?", group)
         if html:
-            write_search_sheet(html, [*results, (str(copy), index.search(copy, 3))])
+            write_search_sheet(html, [*results, (str(small), index.search(small, 3))])
             say(f"Wrote {html}.")
     show("Next: como index ~/Pictures, then como search PHOTO or como serve")

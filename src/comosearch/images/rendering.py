@@ -92,7 +92,7 @@ def _clipped(region: Region, width: int, height: int) -> tuple[int, int, int, in
     return left, top, right, bottom
 
 
-class _PixelBudget:
+class PixelBudget:
     """Bounds the pixels that all threads hold at once. A larger picture is decoded alone."""
 
     def __init__(self, pixels: int) -> None:
@@ -113,4 +113,4 @@ class _PixelBudget:
                 self._changed.notify_all()
 
 
-_DECODING = _PixelBudget(120_000_000)
+_DECODING = PixelBudget(120_000_000)

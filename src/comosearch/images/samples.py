@@ -1,6 +1,7 @@
 """The pictures that `como demo` indexes and asks about."""
 
 import os
+import shutil
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -24,15 +25,24 @@ def sample_photos() -> list[str]:
     return [os.path.join(os.path.dirname(str(package.origin)), "data", name) for name in _SAMPLES]
 
 
-def write_edits(originals: list[str], folder: Path) -> tuple[Path, Path, Path]:
-    """Write a crop, a turned copy and a small grey copy, of different photos if there are three."""
-    first, second, third = (
+def write_edits(originals: list[str], folder: Path) -> tuple[Path, Path]:
+    """Write a crop and a turned copy, of different photos if there are three."""
+    first, second = (
         Image.fromarray(load_picture(originals[number * len(originals) // 3], 1600).rgb)
-        for number in range(3)
+        for number in range(2)
     )
-    crop, turned, copy = (folder / f"{name}.jpg" for name in ("crop", "turned", "small-grey-copy"))
+    crop, turned = folder / "crop.jpg", folder / "turned.jpg"
     width, height = first.size
     first.crop((width // 5, height // 8, -(-width * 7 // 10), -(-height * 5 // 8))).save(crop)
     second.transpose(Image.Transpose.ROTATE_90).save(turned)
-    third.convert("L").reduce(2).save(copy, quality=60)
-    return crop, turned, copy
+    return crop, turned
+
+
+def write_copies(originals: list[str], folder: Path) -> tuple[Path, Path]:
+    """Write an identical file and a smaller copy, of the photo that `write_edits` crops."""
+    source = originals[0]
+    twin, small = folder / f"photo copy{Path(source).suffix}", folder / "sent.jpg"
+    shutil.copyfile(source, twin)
+    photo = Image.fromarray(load_picture(source).rgb)
+    photo.resize((-(-photo.width // 2), -(-photo.height // 2))).save(small, quality=80)
+    return twin, small

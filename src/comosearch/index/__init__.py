@@ -2,10 +2,26 @@
 
 from comosearch.common.skipping import Problem
 from comosearch.index.index import Index, Indexes
-from comosearch.index.results import Entry, Hit, IndexReport, Info, Label, TagReport, UpgradeReport
+from comosearch.index.results import (
+    Checked,
+    CleanReport,
+    Duplicate,
+    Entry,
+    Group,
+    Hit,
+    IndexReport,
+    Info,
+    Label,
+    TagReport,
+    UpgradeReport,
+)
 
 __all__ = [
+    "Checked",
+    "CleanReport",
+    "Duplicate",
     "Entry",
+    "Group",
     "Hit",
     "Index",
     "IndexReport",

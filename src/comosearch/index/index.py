@@ -24,6 +24,7 @@ from comosearch.index.searchable import Member, Result, Searchable
 from comosearch.index.store import browsing, entries, files, keywords, models
 from comosearch.index.store.database import Store
 from comosearch.index.store.places import editing_places
+from comosearch.index.tidying import Tidying
 
 if TYPE_CHECKING:
     import numpy as np
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
     from comosearch.model import Model
 
 
-class Index(Searchable):
+class Index(Tidying):
     """A searchable collection of pictures, kept in a folder. Threads may share one.
 
     With no `folder`, it is the one in `COMO_INDEX`, or else in the user's data folder. A new
@@ -164,23 +165,6 @@ class Index(Searchable):
             for leftover in self.folder.glob(".*.partial"):
                 with suppress(OSError):
                     leftover.unlink()
-
-    def duplicates(
-        self, *, similar: bool = False, progress: Progress = no_progress, **where: Unpack[Where]
-    ) -> list[list[Entry]]:
-        """Groups of copies of one picture, each with its best copy first.
-
-        With `similar`, separate shots of one object or scene are grouped too.
-        """
-        from comosearch.index.duplicates.grouping import find_groups
-
-        [member] = self._members
-
-        def groups(db: "Database") -> list[list[Entry]]:
-            shards = member.shards.of(db, only := member.filter(db, where))
-            return find_groups(db, shards, only, similar=similar, progress=progress)
-
-        return self._store.read(groups)
 
     def entries(
         self,

@@ -1,11 +1,14 @@
 """What an index hands back."""
 
 from dataclasses import KW_ONLY, dataclass, field
+from typing import Literal
 
 from comosearch.common.skipping import Problem as Problem
 from comosearch.images.left_out import LeftOut
 
 Point = tuple[float, float]
+Relation = Literal["keeper", "identical", "copy", "edit", "unchecked", "similar"]
+Status = Literal["identical", "copy", "variant", "new", "unread"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +73,71 @@ class Hit(Entry):
 
     def to_dict(self) -> dict[str, object]:
         return Entry.to_dict(self) | {"box": self.box}
+
+
+@dataclass(frozen=True, slots=True)
+class Duplicate(Entry):
+    """A file in a group, and what it is to the group's keeper."""
+
+    relation: Relation
+    reason: str
+    """Why the keeper is the keeper, or how another file differs from it."""
+    removable: bool = False
+    """Whether removing it loses nothing, and frees its space."""
+    placement: tuple[tuple[float, ...], ...] | None = None
+    """A 3 × 3 matrix from this picture to the keeper, each running from -0.5 to 0.5."""
+    outline: tuple[Point, ...] | None = None
+    """This picture's corners, clockwise from its top left, in the keeper's pixels."""
+
+
+class Group(list[Duplicate]):
+    """The files of one picture, the keeper first."""
+
+    @property
+    def reclaimable(self) -> int:
+        """The bytes of the removable files."""
+        return sum(file.size for file in self if file.removable)
+
+    def to_dict(self) -> dict[str, object]:
+        return {
+            "paths": [file.path for file in self],
+            "files": [file.to_dict() for file in self],
+            "reclaimable": self.reclaimable,
+        }
+
+
+@dataclass(frozen=True)
+class Checked:
+    """Whether the library has a file."""
+
+    path: str
+    status: Status
+    match: str | None = None
+    """The library's file, unless the status is "new" or "unread"."""
+    reason: str = ""
+
+
+@dataclass
+class CleanReport:
+    """The files that are set aside or put back, or that would be."""
+
+    paths: list[str] = field(default_factory=list)
+    """Their own places, in the library."""
+    bytes: int = 0
+    left: list[Problem] = field(default_factory=list)
+    """Files that were left where they are, and why."""
+    folders: list[str] = field(default_factory=list)
+    """The holding folders."""
+
+    @property
+    def files(self) -> int:
+        return len(self.paths)
+
+    def add(self, path: str, size: int, folder: str) -> None:
+        self.paths.append(path)
+        self.bytes += size
+        if folder not in self.folders:
+            self.folders.append(folder)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from comosearch.common.files import PathLike, replacing
 from comosearch.common.text import counted, file_size, html_text
 from comosearch.common.work import map_threads
 from comosearch.images import Region, load_picture, thumbnail
-from comosearch.index import Entry, Hit
+from comosearch.index import Entry, Group, Hit
 
 _SIDE = 320
 
@@ -22,6 +22,7 @@ class _Card(NamedTuple):
     facts: str = ""
     entry: Entry | None = None
     region: Region | None = None
+    note: str = ""
 
 
 def write_search_sheet(
@@ -43,15 +44,13 @@ def write_search_sheet(
     _write(file, "Search results", rows)
 
 
-def write_duplicates_sheet(file: PathLike, groups: Sequence[list[Entry]]) -> None:
-    """A row for each group of copies."""
-    rows = [
-        (
-            f"Group {number}: {counted(len(group), 'file')}",
-            [_card(entry, "" if at else "Best") for at, entry in enumerate(group)],
-        )
-        for number, group in enumerate(groups, 1)
-    ]
+def write_duplicates_sheet(file: PathLike, groups: Sequence[Group]) -> None:
+    """A row for each group, with each file's relation to the keeper and the reason."""
+    rows = []
+    for number, group in enumerate(groups, 1):
+        gain = f"{file_size(group.reclaimable)} to gain" if group.reclaimable else "all to keep"
+        cards = [_card(each, each.relation)._replace(note=each.reason) for each in group]
+        rows.append((f"Group {number}: {counted(len(group), 'file')}, {gain}", cards))
     _write(file, "Duplicates" if groups else "No duplicates", rows)
 
 
@@ -84,13 +83,14 @@ def _figure(card: _Card) -> str:
         drawing = (
             f'<svg viewBox="0 0 {picture.width} {picture.height}" role="img">'
             f'<image {size} href="data:image/jpeg;base64,{source}"/>'
-            f"{_polygon(getattr(card.entry, 'outline', None) or ())}</svg>"
+            f"{_polygon(card.entry.outline or () if isinstance(card.entry, Hit) else ())}</svg>"
         )
-    folder, name = os.path.split(card.path)
+    name = os.path.basename(card.path)
     badge = f"<mark>{card.badge}</mark>" if card.badge else ""
     return (
         f"<figure>{drawing}{badge}<figcaption><b>{html_text(name)}</b>"
-        f"<span>{card.facts}</span><span>{html_text(folder)}</span></figcaption></figure>\n"
+        f"{html_text(card.note)}<span>{card.facts}</span><span>{html_text(card.path)}</span>"
+        "</figcaption></figure>\n"
     )
 
 

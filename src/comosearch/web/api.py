@@ -102,7 +102,7 @@ async def list_duplicates(
             found, groups = await library.groupings.since(revision, asked)
     except TimeoutError:
         return Json({"revision": revision, **library.groupings.progress[asked]}, 202)
-    spare = [entry.size for group in groups for entry in group[1:]]
+    spare = [file.size for group in groups for file in group if file.removable]
     page = groups[options.offset : options.offset + options.limit]
     return Json(
         {

@@ -5,7 +5,7 @@ import threading
 from concurrent.futures import Future
 from typing import NamedTuple
 
-from comosearch.index import Entry, Index
+from comosearch.index import Group, Index
 
 _KEPT_RUNS = 8
 
@@ -21,7 +21,7 @@ class Asked(NamedTuple):
 
 class Grouping(NamedTuple):
     revision: int
-    groups: list[list[Entry]]
+    groups: list[Group]
 
 
 class Groupings:

@@ -45,6 +45,11 @@ class Tiff(Decoder):
             return 1
         return colours_revised_in(page)
 
+    @property
+    def image(self) -> TiffImageFile | None:
+        """The present page, unless Pillow has no mode for its samples."""
+        return self._page
+
     def count_frames(self) -> int:
         return len(self._pages)
 

@@ -1,1 +1,1 @@
-"""Which files are copies of each other."""
+"""Which files are copies of each other, and setting the spare ones aside."""

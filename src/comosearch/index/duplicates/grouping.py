@@ -1,62 +1,184 @@
-"""Grouping the copies of each picture."""
+"""From links to groups, in which every member has been compared with its keeper.
 
-from collections import defaultdict
-from collections.abc import Sequence
+A content takes part in only a few comparisons that fail, so a crowd costs no more than its size.
+"""
 
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from comosearch.common.work import Progress
-from comosearch.index.filters import Filter
-from comosearch.index.results import Entry
-from comosearch.index.retrieval.pairs import matching_pairs
-from comosearch.index.retrieval.shards import Shard
-from comosearch.index.store import contents, entries
-from comosearch.index.store.connection import Database
+from comosearch.common.work import Progress, map_threads, tracked
+from comosearch.index.duplicates.holdings import Holdings
+from comosearch.index.duplicates.judging import Judge
+from comosearch.index.duplicates.links import Link, Links
+from comosearch.matching.verdict import Kinship, Verdict
 
-_CROWD = 12
-
-
-def find_groups(
-    db: Database, shards: Sequence[Shard], where: Filter, *, similar: bool, progress: Progress
-) -> list[list[Entry]]:
-    """Groups of two or more files, the best first in each."""
-    groups = DisjointSet(entries.shared_contents(db, where))
-    for shard in shards:
-        frames = asking = shard.frames()
-        content_of = contents.contents_of(db, frames)
-        for content in content_of.values():
-            groups.add(content)
-        while len(frames) > 1 and asking:
-            before = {frame: groups.subset_size(content_of[frame]) for frame in asking}
-
-            def is_open(first: int, second: int, of: dict[int, int] = content_of) -> bool:
-                return not groups.connected(of[first], of[second])
-
-            for pair in matching_pairs(shard, asking, frames, is_open, progress):
-                if pair.looks_like_a_copy or (similar and pair.shows_the_same_thing):
-                    groups.merge(content_of[pair.first], content_of[pair.second])
-            # A crowd of copies fills its members' lists of neighbours, and can hide a copy that
-            # is less like them. So each crowd that has grown asks again, as one picture.
-            group_of = {frame: groups[content_of[frame]] for frame in frames}
-            crowds = {
-                group_of[frame]
-                for frame in asking
-                if groups.subset_size(content_of[frame]) > max(before[frame], _CROWD)
-            }
-            frames = list({group_of[frame]: frame for frame in reversed(frames)}.values())[::-1]
-            asking = [frame for frame in frames if group_of[frame] in crowds]
-
-    wanted = {
-        *entries.shared_contents(db, where),
-        *(c for c in groups if groups.subset_size(c) > 1),
-    }
-    files = defaultdict(list)
-    for content, entry in entries.of_contents(db, wanted, where):
-        files[groups[content]].append(entry)
-    ordered = [sorted(group, key=_best_first) for group in files.values()]
-    return sorted(ordered, key=lambda group: group[0].path)
+_MOST_FAILURES = 2
+_MOST_CHANGES_OF_KEEPER = 4
+_CLEAR_LEAD = 6
 
 
-def _best_first(entry: Entry) -> tuple[int, int, int, str]:
-    """Most pixels, then most bytes, then the shortest path, as "a.jpg" is to "a copy.jpg"."""
-    return -entry.width * entry.height, -entry.size, len(entry.path), entry.path
+@dataclass
+class Family:
+    """A keeper, and the verdict on each other content, with the keeper as the first."""
+
+    keeper: int
+    members: dict[int, Verdict] = field(default_factory=dict)
+
+
+def families(links: Links, holdings: Holdings, judge: Judge, progress: Progress) -> list[Family]:
+    """Of the contents that have a relative."""
+    kin = _kin(links, holdings, judge, progress)
+    connected = DisjointSet(kin)
+    for content, others in kin.items():
+        for other in others:
+            connected.merge(content, other)
+    circles = [_Circle(some, kin, holdings, judge) for some in connected.subsets()]
+    settled = tracked(map_threads(_Circle.settle, circles), "Grouping", len(circles), progress)
+    return [family for some in settled for family in some]
+
+
+def _kin(
+    links: Links, holdings: Holdings, judge: Judge, progress: Progress
+) -> dict[int, dict[int, Verdict]]:
+    """In rounds, each content is compared with its best link that is not yet known to be kin."""
+    kin: dict[int, dict[int, Verdict]] = defaultdict(dict)
+    connected, failures, tried = DisjointSet(links), Counter[int](), set[frozenset[int]]()
+    waiting = {content: deque(k for k in some if k.is_likely) for content, some in links.items()}
+    while waiting:
+        pairs: list[tuple[int, Link]] = []
+        joining = DisjointSet(connected[content] for content in links)
+        for content, queue in waiting.items():
+            while queue and (
+                frozenset((content, queue[0].other)) in tried
+                or connected.connected(content, queue[0].other)
+            ):
+                queue.popleft()
+            # What this round may connect anyway can wait for the next.
+            if queue and joining.merge(connected[content], connected[queue[0].other]):
+                pairs.append((content, link := queue.popleft()))
+                tried.add(frozenset((content, link.other)))
+        found = map_threads(
+            lambda pair: judge.verdict(pair[0], pair[1].other, pair[1].placement), pairs
+        )
+        for verdict, (content, link) in zip(
+            tracked(found, "Comparing", len(pairs), progress), pairs, strict=True
+        ):
+            if verdict and verdict.is_one_exposure:
+                kin[content][link.other], kin[link.other][content] = verdict, verdict.reversed()
+                connected.merge(content, link.other)
+            elif verdict and verdict.kinship is Kinship.OTHER_SHOT:
+                failures.update((content, link.other))
+        waiting = {
+            c: queue for c, queue in waiting.items() if queue and failures[c] < _MOST_FAILURES
+        }
+    return dict(kin)
+
+
+class _Circle:
+    """Contents that are kin at first hand or through others, which proves nothing yet."""
+
+    def __init__(
+        self,
+        contents: set[int],
+        kin: dict[int, dict[int, Verdict]],
+        holdings: Holdings,
+        judge: Judge,
+    ) -> None:
+        self._kin, self._holdings, self._judge = kin, holdings, judge
+        self._contents = sorted(contents, key=self._standing)
+        self._free = set(contents)
+
+    def settle(self) -> list[Family]:
+        found = []
+        for content in self._contents:
+            while content in self._free:
+                keeper, around = self._best_keeper(content)
+                members = dict(self._members(keeper, around))
+                found.append(Family(keeper, members))
+                self._free -= {keeper, *members}
+        return found
+
+    def _best_keeper(self, keeper: int) -> tuple[int, dict[int, Verdict]]:
+        tried = {keeper}
+        while True:
+            around = dict(self._around(keeper))
+            rivals = [c for c in around.keys() - tried if self._is_beaten(keeper, c, around[c])]
+            if not rivals or len(tried) > _MOST_CHANGES_OF_KEEPER:
+                return keeper, around
+            keeper = min(
+                rivals, key=lambda c: (around[c].lead > -_CLEAR_LEAD, -self._size(c), self._rank(c))
+            )
+            tried.add(keeper)
+
+    def _around(self, keeper: int) -> Iterator[tuple[int, Verdict]]:
+        """Spread out from the keeper, through those that turn out to be its kin."""
+        queue, seen = deque([(keeper, np.eye(3), True)]), {keeper}
+        while queue:
+            content, placement, is_a_copy = queue.popleft()
+            for other, step in self._kin[content].items():
+                if other in seen or other not in self._free or self._are_apart(keeper, other):
+                    continue
+                assert step.placement is not None
+                way = step.placement @ placement
+                if self._has_twins(other) and not (is_a_copy and step.kinship is Kinship.COPIES):
+                    continue
+                seen.add(other)
+                verdict = self._judge.verdict(keeper, other, way)
+                if verdict and verdict.placement is not None:
+                    queue.append((other, verdict.placement, verdict.kinship is Kinship.COPIES))
+                    yield other, verdict
+
+    def _members(self, keeper: int, around: dict[int, Verdict]) -> Iterator[tuple[int, Verdict]]:
+        copies = {c for c, v in around.items() if is_spare(v, is_chosen=self._is_chosen(keeper))}
+        for content, verdict in around.items():
+            # A small copy can pass for that of several pictures, and goes with the closest.
+            sources = [
+                other
+                for other, own in self._kin[content].items()
+                if other != keeper and other not in copies and is_spare(own.reversed())
+                if content not in copies or own.distance < verdict.distance
+                if other not in around or around[other].kinship is not Kinship.COPIES
+            ]
+            if self._is_chosen(content) or any(
+                c in self._free and c not in around for c in sources
+            ):
+                continue
+            if content in copies and not sources:
+                yield content, verdict
+            # An edit that has identical files stays their keeper, or they could never be removed.
+            elif not self._has_twins(content):
+                yield content, verdict._replace(spare=(False, False))
+
+    def _has_twins(self, content: int) -> bool:
+        return len(self._holdings.readable(content)) > 1
+
+    def _is_beaten(self, keeper: int, other: int, verdict: Verdict) -> bool:
+        if self._is_chosen(keeper) or self._is_chosen(other):
+            return not self._is_chosen(keeper)
+        return verdict.lead < 0 or (verdict.lead == 0 and self._rank(other) < self._rank(keeper))
+
+    def _standing(self, content: int) -> tuple:
+        """The likeliest keepers come first."""
+        leads = [verdict.lead for verdict in self._kin[content].values()]
+        return not self._is_chosen(content), min(leads) < 0, max(leads) <= 0, self._rank(content)
+
+    def _size(self, content: int) -> int:
+        return self._holdings.entry(content).size
+
+    def _rank(self, content: int) -> tuple:
+        return self._holdings.files(content)[0].rank
+
+    def _is_chosen(self, content: int) -> bool:
+        return self._holdings.entry(content).digest in self._holdings.decisions.keepers
+
+    def _are_apart(self, *pair: int) -> bool:
+        return self._holdings.decisions.are_apart(*(self._holdings.entry(c).digest for c in pair))
+
+
+def is_spare(verdict: Verdict, *, is_chosen: bool = False) -> bool:
+    """Whether the second is a copy of the first. Only the user can put a copy before its source."""
+    return verdict.spare[1] and (verdict.lead >= 0 or is_chosen)

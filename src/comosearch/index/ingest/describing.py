@@ -88,7 +88,7 @@ def _read(model: "Model", job: Job) -> "Generator[tuple[Features, Inputs], None,
         stamp = Stamp.of(job.path)
         header = read_header(file)
         digest = (
-            job.digest if job.digest and job.stamp and job.stamp.matches(stamp) else _digest(file)
+            job.digest if job.digest and job.stamp and job.stamp.matches(stamp) else digest_of(file)
         )
         if job.digest not in (None, digest):
             raise ImageError("it has changed since it was indexed", lasting=False)
@@ -127,11 +127,11 @@ def digest_file(path: str) -> bytes | None:
     """What identifies a file's content, or None if it cannot be read."""
     try:
         with open_file(path) as file:
-            return _digest(file)
+            return digest_of(file)
     except OSError:
         return None
 
 
-def _digest(file: IO[bytes]) -> bytes:
+def digest_of(file: IO[bytes]) -> bytes:
     file.seek(0)
     return hashlib.file_digest(file, "sha256").digest()[:16]  # type: ignore[call-overload]

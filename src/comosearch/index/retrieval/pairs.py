@@ -3,87 +3,99 @@
 A scan for each frame would grow with the pairs, so a graph of compressed keys is the retriever.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import faiss
 import numpy as np
 
-from comosearch.common.work import Progress, map_threads
+from comosearch.common.work import Progress, map_threads, tracked
+from comosearch.index import limits
 from comosearch.index.retrieval.reranking import rerank
 from comosearch.index.retrieval.shards import Shard
 from comosearch.matching.flat_index import one_faiss_thread
-from comosearch.model import Features
 from comosearch.model.gallery import Probe
 
 _NEIGHBOURS = 64
-_RERANKED = 24
+RERANKED = 24
 _BATCH = 256
-_MOST_FOR_A_SCAN = 4000  # More frames than this are searched through a graph.
+_MOST_FOR_A_SCAN = 4000  # More queries than this are worth building a graph for.
 
 
-class Pair(NamedTuple):
-    first: int
-    second: int
+class Match(NamedTuple):
+    frame: int
     score: float
     looks_like_a_copy: bool
     shows_the_same_thing: bool
     placement: np.ndarray | None
-    """Where the first frame lies in the second, if geometry confirms it."""
+    """Where the query lies in this frame, if geometry confirms it."""
 
 
-def matching_pairs(
-    shard: Shard,
-    asking: list[int],
-    frames: list[int],
-    is_open: Callable[[int, int], bool],
-    progress: Progress,
-) -> Iterator[Pair]:
-    """Each of `asking` with its best matches among `frames`, of the pairs that are still open."""
+class _Task(NamedTuple):
+    probe: Probe
+    others: list[int]
+    records: dict[str, list[bytes]]
+    similarities: np.ndarray
+
+
+def matches_of_frames(
+    shard: Shard, asking: list[int], frames: list[int], progress: Progress
+) -> Iterator[list[Match]]:
+    """For each of `asking`, its best matches among `frames`."""
     model = shard.model
-    finder, frame_at = _finder(shard, frames, progress), np.array(frames)
-    reranked = ["thumbnail", *["local_features"] * model.verifies]
+    finder, frame_at = _finder(shard, frames, len(asking), progress), np.array(frames)
 
-    def tasks() -> Iterator[tuple[list[int], Features, dict[str, list[bytes]], np.ndarray]]:
+    def tasks() -> Iterator[_Task]:
         for done in range(0, len(asking), _BATCH):
-            progress("Comparing", done, len(asking))
             some = asking[done : done + _BATCH]
             columns = {name: shard.records(name, some) for name in model.versions}
             with one_faiss_thread():
                 nearest = finder.search(_sketches(shard, some), _NEIGHBOURS + 1)[1]
             for at, (frame, found) in enumerate(zip(some, nearest, strict=True)):
-                features = {name: column[at] for name, column in columns.items()}
+                probe = Probe(model, {name: column[at] for name, column in columns.items()})
                 others = [other for other in frame_at[found[found >= 0]].tolist() if other != frame]
-                similarities = shard.similarities(Probe(model, features), others)
-                best = np.argsort(-similarities, kind="stable")[:_RERANKED]
-                if len(best := best[[is_open(frame, others[i]) for i in best]]):
-                    chosen = [others[i] for i in best]
-                    records = {name: shard.records(name, chosen) for name in reranked}
-                    yield [frame, *chosen], features, records, similarities[best]
+                similarities = shard.similarities(probe, others) if others else np.empty(0)
+                yield _task(shard, probe, np.array(others, np.int64), similarities)
 
-    def judged(task: tuple[list[int], Features, dict[str, list[bytes]], np.ndarray]) -> list[Pair]:
-        (frame, *others), features, records, similarities = task
-        scores, copies, placements = rerank(model, features, records, similarities)
-        return [
-            Pair(
-                frame,
-                other,
-                score,
-                bool(copies[at]),
-                score >= model.calibration.same_thing and (at in placements or not model.verifies),
-                placements.get(at),
-            )
-            for at, (other, score) in enumerate(zip(others, scores.tolist(), strict=True))
-        ]
-
-    for pairs in map_threads(judged, tasks()):
-        yield from pairs
-    progress("Comparing", len(asking), len(asking))
+    return tracked(map_threads(_matches, tasks()), "Matching", len(asking), progress)
 
 
-def _finder(shard: Shard, frames: list[int], progress: Progress) -> Any:
+def matches_of_probe(shard: Shard, probe: Probe, count: int = RERANKED) -> list[Match]:
+    """The best matches of a picture that need not be in the shard."""
+    found = next(shard.bands(probe, max(count, limits.POOL)))
+    order = np.argsort(found.tags, kind="stable")
+    return _matches(_task(shard, probe, found.frames[order], found.similarities[order], count))
+
+
+def _task(
+    shard: Shard, probe: Probe, frames: np.ndarray, similarities: np.ndarray, count: int = RERANKED
+) -> _Task:
+    best = np.argsort(-similarities, kind="stable")[:count]
+    chosen, names = frames[best].tolist(), ["thumbnail", *["local_features"] * shard.model.verifies]
+    records = {name: shard.records(name, chosen) for name in names}
+    return _Task(probe, chosen, records, similarities[best])
+
+
+def _matches(task: _Task) -> list[Match]:
+    if not task.others:
+        return []
+    model = task.probe.model
+    scores, copies, placements = rerank(model, task.probe.features, task.records, task.similarities)
+    return [
+        Match(
+            other,
+            score,
+            bool(copies[at]),
+            score >= model.calibration.same_thing and (at in placements or not model.verifies),
+            placements.get(at),
+        )
+        for at, (other, score) in enumerate(zip(task.others, scores.tolist(), strict=True))
+    ]
+
+
+def _finder(shard: Shard, frames: list[int], asking: int, progress: Progress) -> Any:
     bits = 8 * _sketches(shard, []).shape[1]
-    if len(frames) <= _MOST_FOR_A_SCAN:
+    if asking <= _MOST_FOR_A_SCAN:
         finder = faiss.IndexBinaryFlat(bits)
     else:
         finder = faiss.IndexBinaryHNSW(bits, 24)

@@ -106,7 +106,7 @@ class Store:
                 yield
             finally:
                 with suppress(StoreError):
-                    self._empty_log()
+                    self.flush()
 
     def model(self, db: Database, digest: str) -> "Model":
         """One of the index's own copies of its models."""
@@ -172,8 +172,8 @@ class Store:
             format_1.migrate(db, model)
             db.execute("COMMIT")
 
-    def _empty_log(self) -> None:
-        """Until then, what was deleted can still be read in the database's file or in its log."""
+    def flush(self) -> None:
+        """Empty the log. Until then a power cut can undo a change, and deleted rows can be read."""
         with self._transaction(to_write=True) as db:
             db.commit()
             db.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -28,6 +28,15 @@ _TABLES = {
 # Any change moves this checksum, though it is not the one that a FAISS file's frames add up to.
 _SEGMENTS = """SELECT 1 AS model, number / 16 AS number, sum(pictures) AS frames,
     -1 - max(last_added) - sum(removals) AS checksum FROM main.blocks GROUP BY blocks.number / 16"""
+_NEW_TABLES = {
+    "examined": "content, version, links",
+    "glimpses": "content, record",
+    "verdicts": "first, second, version, verdict",
+    "keepers": "digest, file",
+    "dismissals": "number, digest, file",
+    "cleanings": "id, is_finished",
+    "moves": "held, cleaning, origin",
+}
 _PICTURES_AT_A_TIME = 1024
 
 
@@ -37,6 +46,9 @@ def show_as_format_2(db: Database) -> None:
     db.execute("PRAGMA temp_store = MEMORY")
     for table, query in (_TABLES | {"segments": _SEGMENTS}).items():
         db.execute(f"CREATE TEMP VIEW {table} AS {query.format(old='main.')}")
+    for table, columns in _NEW_TABLES.items():
+        nothing = ", ".join("NULL" for _ in columns.split(","))
+        db.execute(f"CREATE TEMP VIEW {table} ({columns}) AS SELECT {nothing} WHERE 0")
 
 
 def record_columns(model: "Model") -> dict[str, str]:

@@ -91,6 +91,35 @@ CREATE TABLE labels (
 CREATE INDEX labels_by_content ON labels (content, annotator);
 CREATE INDEX labels_by_keyword ON labels (folded, content, confidence);
 
+-- What finding duplicates has worked out, which can all be worked out again.
+CREATE TABLE examined (
+    content INTEGER PRIMARY KEY REFERENCES contents ON DELETE CASCADE,
+    version TEXT NOT NULL,
+    links TEXT NOT NULL
+);
+CREATE TABLE glimpses (
+    content INTEGER PRIMARY KEY REFERENCES contents ON DELETE CASCADE,
+    record BLOB NOT NULL
+);
+CREATE TABLE verdicts (
+    first INTEGER NOT NULL REFERENCES contents ON DELETE CASCADE,
+    second INTEGER NOT NULL REFERENCES contents ON DELETE CASCADE,
+    version TEXT NOT NULL,
+    verdict TEXT NOT NULL,
+    PRIMARY KEY (first, second)
+);
+CREATE INDEX verdicts_by_second ON verdicts (second);
+
+-- What the user decided about duplicates, and where cleaning has put files.
+CREATE TABLE keepers (digest BLOB PRIMARY KEY, file INTEGER NOT NULL);
+CREATE TABLE dismissals (number INTEGER NOT NULL, digest BLOB NOT NULL, file INTEGER NOT NULL);
+CREATE TABLE cleanings (id INTEGER PRIMARY KEY, is_finished INTEGER NOT NULL);
+CREATE TABLE moves (
+    held BLOB PRIMARY KEY,
+    cleaning INTEGER NOT NULL REFERENCES cleanings ON DELETE CASCADE,
+    origin BLOB NOT NULL
+);
+
 CREATE TABLE revision (number INTEGER NOT NULL);
 INSERT INTO revision VALUES (0);
 CREATE TRIGGER file_added AFTER INSERT ON files BEGIN UPDATE revision SET number = number + 1; END;

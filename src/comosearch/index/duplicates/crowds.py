@@ -1,0 +1,99 @@
+"""Telling apart pictures that are all alike to the index: pages of one form, or a time-lapse.
+
+Each is read once for a glimpse, in which a changed word shows, and meets only its nearest.
+"""
+
+import zlib
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+import cv2
+import faiss
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+
+from comosearch.common.arrays import resized
+from comosearch.images import Source, load_picture
+from comosearch.matching.changes import is_graphic
+from comosearch.matching.flat_index import one_faiss_thread
+
+_SIDE = 96
+_KEY = 128
+_CANDIDATES = 12
+_NEAREST = 4
+_MOST_FOR_A_SCAN = 4000
+_SAME = 14  # Grey levels by which a copy's glimpse may differ anywhere.
+
+
+class Glimpse(NamedTuple):
+    grey: np.ndarray
+    is_graphic: bool
+
+    @classmethod
+    def of(cls, source: Source, pixels: int) -> "Glimpse":
+        """A large JPEG is quicker to decode at a half or less, which can be half a pixel out."""
+        rgb = load_picture(source, 1500 if pixels > 6_000_000 else None).rgb
+        grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+        fine = cv2.GaussianBlur(resized(grey, (3 * _SIDE, 3 * _SIDE)), (5, 5), 1)
+        return cls(resized(fine, (_SIDE, _SIDE)), is_graphic(rgb))
+
+    def to_bytes(self) -> bytes:
+        return zlib.compress(self.grey.tobytes() + bytes([self.is_graphic]), 1)
+
+    @classmethod
+    def from_bytes(cls, record: bytes) -> "Glimpse":
+        values = np.frombuffer(zlib.decompress(record), np.uint8)
+        return cls(values[:-1].reshape(_SIDE, _SIDE), bool(values[-1]))
+
+
+class Crowd:
+    def __init__(self, glimpses: Mapping[int, Glimpse], queries: int) -> None:
+        self._glimpses, self._contents = glimpses, list(glimpses)
+        self._projection = np.random.default_rng(0).standard_normal((_SIDE**2, _KEY), np.float32)
+        self._finder = faiss.IndexFlatL2(_KEY)
+        if queries > _MOST_FOR_A_SCAN:
+            self._finder = faiss.IndexHNSWFlat(_KEY, 16)
+            self._finder.hnsw.efSearch = 64
+        keys = [self._keys([glimpse.grey])[0] for glimpse in glimpses.values()]
+        # Distances between keys that are far from 0 and near each other would drown in rounding.
+        self._centre = np.mean(keys, axis=0)
+        with one_faiss_thread():  # More would build a different graph each time.
+            self._finder.add(np.array(keys) - self._centre)
+
+    def nearest(self, glimpse: Glimpse, but: int | None = None) -> list[int]:
+        """The few that could be this one's copy or source, however turned, the closest first."""
+        turns = [np.ascontiguousarray(np.rot90(glimpse.grey, quarter)) for quarter in range(4)]
+        with one_faiss_thread():
+            distances, found = self._finder.search(self._keys(turns) - self._centre, _CANDIDATES)
+        close = []
+        for at in np.argsort(distances, axis=None, kind="stable")[:_CANDIDATES]:
+            grey, place = turns[at // _CANDIDATES], found.flat[at]
+            if place >= 0 and (content := self._contents[place]) != but:
+                difference = cv2.absdiff(grey, self._glimpses[content].grey)
+                if (worst := difference.max()) <= _SAME:
+                    close.append((worst + 4 * difference.mean(), place))
+        return list(dict.fromkeys(self._contents[place] for _, place in sorted(close)))[:_NEAREST]
+
+    def _keys(self, greys: Iterable[np.ndarray]) -> np.ndarray:
+        return (np.array(greys, np.float32).reshape(-1, _SIDE**2) - 128) @ self._projection
+
+
+def neighbours(
+    glimpses: Mapping[int, Glimpse], asking: Collection[int]
+) -> tuple[dict[int, list[int]], DisjointSet]:
+    """Each of `asking`'s nearest, with enough more to connect all copies, and what they connect."""
+    found: dict[int, list[int]] = {content: [] for content in asking}
+    clusters = DisjointSet(glimpses)
+    while asking:
+        crowd = Crowd(glimpses, len(asking))
+        for content in asking:
+            for other in crowd.nearest(glimpses[content], but=content):
+                found[content].append(other)
+                clusters.merge(content, other)
+        # Copies can fill each other's lists, so a cluster asks again as one picture.
+        leaders = {clusters[content]: content for content in (*glimpses, *asking)}
+        if len(leaders) == len(glimpses):
+            break
+        glimpses = {content: glimpses[content] for content in leaders.values()}
+        asking = [c for c in asking if c in glimpses and clusters.subset_size(c) > _NEAREST]
+    return found, clusters

@@ -1,0 +1,213 @@
+"""Judging two files by their pixels, and by all else that they hold."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from comosearch.images import Picture
+from comosearch.images import inventory as kinds
+from comosearch.matching.alignment import best_turn, nearest_turn
+from comosearch.matching.changes import Change, Ingredient, OtherShot, find_changes, is_graphic
+from comosearch.matching.copies import Trial, Version, has_same_shape, look_alike
+from comosearch.matching.precedence import DETAIL, EARLIER, Order, later_encoding, order
+from comosearch.matching.specimens import Specimen
+from comosearch.matching.verdict import Kinship, Verdict, are_two_moments
+
+Files = tuple[Specimen, Specimen]
+
+_WHOLE_FRAME = 0.03
+_CAMERA = "the camera's metadata"
+_EDITORS = re.compile("photoshop|lightroom|gimp|picasa|snapseed|darktable|affinity|paint", re.I)
+
+
+def judge(first: Specimen, second: Specimen, placement: np.ndarray | None = None) -> Verdict:
+    """`placement` says roughly where the first lies in the second; else both are whole frames."""
+    files = first, second
+    if are_two_moments(first.header.taken, second.header.taken):
+        return Verdict(Kinship.OTHER_SHOT)
+    turn = None if placement is None else nearest_turn(placement, _WHOLE_FRAME)
+    trial = None
+    if (placement is None or turn is not None) and not (first.is_raw or second.is_raw):
+        pictures = first.picture, second.picture
+        turn = best_turn(first.preview, second.preview) if turn is None else turn
+        if look_alike(first.preview, second.preview, turn):
+            trial = _trial(files, pictures, turn)
+    try:
+        if trial and any(explained := _explained(files, trial)):
+            return _copies(files, trial, explained)
+        if placement is None:
+            placement = best_turn(first.preview, second.preview)
+        return _edited(files, placement, trial)
+    except Ingredient:
+        return Verdict(Kinship.INGREDIENT)
+    except OtherShot:
+        # Developing bends and crops a picture, so a camera's JPEG may not lie flat on its RAW file.
+        is_dated = first.header.taken and second.header.taken
+        if first.is_raw != second.is_raw and is_dated and placement is not None:
+            return _weighed(files, [], placement)
+        return Verdict(Kinship.OTHER_SHOT)
+
+
+def _trial(files: Files, pictures: tuple[Picture, Picture], turn: np.ndarray) -> Trial | None:
+    if not has_same_shape(*pictures, turn):
+        return None
+    first, second = (Version(p, file.encoding) for p, file in zip(pictures, files, strict=True))
+    return Trial.of(first, second, turn)
+
+
+def _later_frames(files: Files) -> Iterator[tuple[Picture, Picture]]:
+    return zip(files[0].later_frames(), files[1].later_frames(), strict=False)
+
+
+def _explained(files: Files, trial: Trial) -> list[bool]:
+    """Whether each follows from the other, in all the frames that both have."""
+    explained = [
+        is_so and not _is_too_rich(files, trial, at) for at, is_so in enumerate(trial.explained)
+    ]
+    for pictures in _later_frames(files) if any(explained) else ():
+        later = _trial(files, pictures, trial.turn)
+        explained = [
+            is_so and bool(later and later.explained[at]) for at, is_so in enumerate(explained)
+        ]
+        if not any(explained):
+            break
+    return explained
+
+
+def _is_too_rich(files: Files, trial: Trial, at: int) -> bool:
+    """Where an encoder's steps are unknown, only a file's size says how much it can have lost."""
+    own, other, found = files[at], files[1 - at], trial.residuals[at]
+    if own.encoding.is_known or not trial.same_size or not found:
+        return False
+    if own.header.format == other.header.format:  # Two shots of a burst are of a size.
+        return found.error > 0.6 and own.size > 0.8 * other.size
+    return found.error > 2 and own.size > other.size
+
+
+def _copies(files: Files, trial: Trial, explained: list[bool]) -> Verdict:
+    turn = trial.turn
+    if fewer := _fewer_frames(files):
+        return _weighed(files, fewer, turn)
+    source, merit, is_sure = order(trial)
+    if np.linalg.det(turn) < 0:
+        signs = [Change(at, 3.5 * (source == 1 - at), "mirrored", merit) for at in (0, 1)]
+        return _weighed(files, signs, turn)
+
+    extras = [files[at].inventory.kinds_beyond(files[1 - at].inventory) for at in (0, 1)]
+    if explained.count(True) == 1 and all(trial.explained):
+        source, merit, is_sure = explained.index(False), DETAIL, True
+    if files[0].is_from_a_camera != files[1].is_from_a_camera:
+        shot = int(files[1].is_from_a_camera)
+        is_close = all(explained) and trial.same_size and files[1 - shot].encoding.is_known
+        if source in (shot, None) or is_close or (not is_sure and explained[1 - shot]):
+            source, merit, is_sure = shot, _CAMERA, is_sure or source in (shot, None) or is_close
+    elif source is None and any(extras) and is_sure:
+        source, merit, is_sure = _order_by_assets(extras)
+    spare = [explained[at] and not extras[at] and is_sure for at in (0, 1)]
+    first, second = (
+        _difference(files, at, turn, extras[at], is_explained=explained[at], is_sure=is_sure)
+        for at in (0, 1)
+    )
+    distance = min(max(found.worst, 0) + found.noisy for found in trial.measured)
+    lead = 0 if source is None else 1 - 2 * source
+    return Verdict(
+        Kinship.COPIES, lead, merit, (spare[0], spare[1]), (first, second), distance, turn
+    )
+
+
+def _order_by_assets(extras: list[set[str]]) -> Order:
+    """Of two files with the same pixels. Something was added to one, or taken from the other."""
+    innate = [each - kinds.ANNOTATIONS for each in extras]
+    if bool(innate[0]) != bool(innate[1]):
+        source = int(bool(innate[1]))
+        is_sure = innate[source] <= {kinds.DEPTH, kinds.CAMERA}
+        return Order(source, kinds.dearest(innate[source]), is_sure)
+    if all(extras):
+        return Order(None)
+    return Order(int(bool(extras[0])), "the file before metadata was added", is_sure=False)
+
+
+def _difference(
+    files: Files, at: int, turn: np.ndarray, extras: set[str], *, is_explained: bool, is_sure: bool
+) -> str:
+    if extras:
+        return f"has {kinds.dearest(extras)} that the keeper lacks"
+    if not is_explained:
+        return "has detail that the keeper lacks"
+    if not is_sure:
+        return "nearly the same, and may be the original"
+    own, other = files[at], files[1 - at]
+    if own.pixels != other.pixels:
+        return "smaller" if own.pixels < other.pixels else "enlarged"
+    if turn[0, 0] != 1:
+        return "turned"
+    return (
+        "re-encoded"
+        if own.header.format == other.header.format
+        else f"saved as {own.header.format}"
+    )
+
+
+def _fewer_frames(files: Files) -> list[Change]:
+    first, second = (file.header.frame_count for file in files)
+    return [Change(int(second < first), 8, "fewer frames", "every frame")] * (first != second)
+
+
+def _edited(files: Files, placement: np.ndarray, trial: Trial | None) -> Verdict:
+    if min(file.header.frame_count for file in files) > 1:
+        turn = nearest_turn(placement, _WHOLE_FRAME)
+        if turn is None or not all(look_alike(a.rgb, b.rgb, turn) for a, b in _later_frames(files)):
+            raise OtherShot
+    if trial:
+        _require_one_exposure(files, trial)
+    placement, signs = find_changes(files[0].preview, files[1].preview, placement)
+    if trial:
+        is_toned = min(found.tone for found in trial.measured) > 1
+        done = "adjusted" if is_toned else "changed in some detail"
+        signs += [Change(at, 0, done, "") for at in (0, 1)]
+        if (later := later_encoding(trial)) is not None:
+            signs.append(Change(later, 3.5, "", EARLIER))
+    return _weighed(files, signs + _fewer_frames(files), placement)
+
+
+def _require_one_exposure(files: Files, trial: Trial) -> None:
+    """What the full size shows of two whole frames that are not copies."""
+    if min(found.tone for found in trial.measured) > 1.5:
+        return
+    if all(is_graphic(file.preview) for file in files):
+        if min(found.worst for found in trial.measured) > 3:
+            raise OtherShot
+    # Two shots each have noise of their own, where an edit only adds some or takes some away.
+    elif trial.same_size and all(r.noisy > 0.3 and 0.3 < r.novelty < 0.7 for r in trial.measured):
+        first, second = files
+        # Two encoders also add noise of their own to one source, but the same one adds the same.
+        is_one_encoder = first.encoding.coarseness == second.encoding.coarseness
+        if is_one_encoder and 0.8 < first.size / second.size < 1.25:
+            raise OtherShot
+
+
+def _weighed(files: Files, signs: list[Change], placement: np.ndarray) -> Verdict:
+    """The verdict on an edit, from all the signs of which file was made from the other."""
+    signs = sorted((*signs, *_signs_in_files(files, placement)), key=lambda sign: -sign.weight)
+    lead = sum(sign.weight * (2 * sign.changed - 1) for sign in signs)
+    merits = (sign.merit for sign in signs if sign.weight and sign.changed == int(lead > 0))
+    first, second = (
+        next((sign.done for sign in signs if sign.changed == at and sign.done), "changed")
+        for at in (0, 1)
+    )
+    merit = next(merits, "") if lead else ""
+    return Verdict(Kinship.EDITED, lead, merit, reasons=(first, second), placement=placement)
+
+
+def _signs_in_files(files: Files, placement: np.ndarray) -> Iterator[Change]:
+    density = files[0].pixels / abs(np.linalg.det(placement)) / files[1].pixels
+    for at, (own, other) in enumerate((files, files[::-1])):
+        if other.is_raw and not own.is_raw:
+            yield Change(at, 100, "developed from the RAW file", kinds.RAW_DATA)
+        if other.is_from_a_camera and not own.is_from_a_camera:
+            yield Change(at, 4, "", _CAMERA)
+        if _EDITORS.search(own.inventory.software):
+            yield Change(at, 2, "", "not saved by an editor")
+        if (density if at else 1 / density) > 1.2:
+            yield Change(at, 1, "", DETAIL)
