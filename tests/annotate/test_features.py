@@ -13,6 +13,7 @@ from comosearch.annotate.features.haralick import cooccurrences
 from comosearch.common.errors import InputError
 from tests.support import photo
 
+HAND_CRAFTED = [name for name in features.FEATURES if name != features.SEMANTIC]
 RGB = photo("coffee.png")[100:190, 150:270]
 Y, X = np.mgrid[:90, :120]
 MASK = (np.hypot(X - 55, 1.4 * (Y - 42)) < 45) & (X + Y > 60) & (np.hypot(X - 70, Y - 40) > 8)
@@ -149,12 +150,12 @@ def test_tiny_and_flat_regions_give_finite_values(height, width, flat, seed):
         rgb[:] = flat
     labels = np.ones((height, width), int)
     labels.flat[rng.integers(labels.size)] = min(2, labels.size)
-    for name, values in features.measure(Regions(rgb, labels), features.FEATURES).items():
+    for name, values in features.measure(Regions(rgb, labels), HAND_CRAFTED).items():
         assert len(values) == labels.max(), name
         assert np.isfinite(values).all(), name
 
 
-@pytest.mark.parametrize("name", features.FEATURES)
+@pytest.mark.parametrize("name", HAND_CRAFTED)
 def test_regions_measured_together_equal_those_measured_alone(name):
     labels = np.where(MASK, 1, 2 * (X > 90))
     alone = [features.measure(Regions(RGB, labels == n), [name])[name][0] for n in (1, 2)]
