@@ -47,7 +47,7 @@ WINDOWS := .venv/windows
 WINDOWS_TESTS := $(wildcard $(addprefix tests/,index search duplicates web test_cli.py test_platforms.py))
 test-windows: SHELL := bash
 test-windows: .venv/.created
-	bash $(WINDOWS_PYTHON) $(WINDOWS) ".[web,formats,demo]" httpx hypothesis psutil pytest
+	bash $(WINDOWS_PYTHON) $(WINDOWS) ".[web,formats,demo]" httpx hypothesis pandas psutil pytest
 	sed -i 's/ucrtbase=/ucrtbase,vcomp140=/' $(WINDOWS)/python # Wine's own OpenMP breaks LibRaw.
 	set -o pipefail; $(WINDOWS)/python -m pytest $(or $(TESTS),$(WINDOWS_TESTS)) 2>&1 </dev/null | cat
 

@@ -30,6 +30,10 @@ _Answer = tuple[str, bytes]
 """A worker's address and, pickled, the size that it saw of each file with its result."""
 
 
+def _has_no_traceback(record: logging.LogRecord) -> bool:
+    return not record.exc_info
+
+
 class Cluster:
     """A connection to a scheduler whose workers all run this version."""
 
@@ -44,6 +48,8 @@ class Cluster:
             ) from error
         # Dask logs the traceback of every broken connection, and the errors here say it better.
         logging.getLogger("distributed").addHandler(logging.NullHandler())
+        for part in ("client", "batched"):  # Older releases bring a handler of their own.
+            logging.getLogger(f"distributed.{part}").addFilter(_has_no_traceback)
         try:
             with self._explained():
                 self._wait_for_workers()
