@@ -1,6 +1,7 @@
 """Large collections to measure with: real distractor images, and synthesised features."""
 
 import sqlite3
+from collections import defaultdict
 from contextlib import closing
 from itertools import pairwise
 from pathlib import Path
@@ -8,9 +9,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from comosearch import Model
+from comosearch import Index
 from comosearch.common.work import map_threads
-from comosearch.images import find_images, load_image
+from comosearch.images import READER, find_images, load_image
+from comosearch.index.store.connection import frame_tag
+from comosearch.matching.local_features import LocalFeatures
 
 FOLDER_SIZE = 1000
 
@@ -63,29 +66,57 @@ def _piece(source, width, height, rng):
 
 
 def synthesise(index_folder, donors_under, total):
-    """Grow an index to `total` pictures whose features are spliced from those under a folder."""
-    rng, model = np.random.default_rng(0), Model.shipped()
-    ends = [0, *np.cumsum([channel.size for channel in model.channels.values()])[:-1], None]
+    """Grow an index to `total` pictures whose features are spliced from those under a folder.
+
+    Each takes every global descriptor from another donor, and its keypoints from upright strips
+    of four donors, with a sixteenth of their bits changed so that they fall among other words.
+    """
+    with Index(index_folder) as index:
+        count = index.model.local_features.count
     with closing(sqlite3.connect(Path(index_folder, "index.sqlite"))) as db:
-        db.execute("PRAGMA synchronous = OFF")
-        [count] = db.execute("SELECT count(*) FROM files").fetchone()
-        donors = db.execute(
-            """SELECT signature, details FROM pictures JOIN files ON picture = pictures.id
-            WHERE instr(path, ?) = 1""",
-            (bytes(donors_under),),
-        ).fetchall()
-        for number in range(count, total):
-            chosen = [donors[at] for at in rng.integers(len(donors), size=len(ends) - 1)]
-            parts = zip(chosen, pairwise(ends), strict=True)
-            signature = b"".join(donor[0][start:end] for donor, (start, end) in parts)
-            picture = db.execute(
-                "INSERT INTO pictures VALUES (NULL, ?, 400, 300, ?, ?)",
-                (number.to_bytes(16), signature, chosen[0][1]),
-            ).lastrowid
-            db.execute(
-                "INSERT INTO files VALUES (NULL, ?, 1, 0, 0, 0, ?, NULL)",
-                (f"/synthesised/{number}.jpg".encode(), picture),
-            )
-            if number % 2000 == 0:
-                db.commit()
+        db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+        donors, extractors = _donors(db, donors_under), dict(db.execute(_EXTRACTORS))
+        full = [
+            each
+            for each in map(LocalFeatures.read, donors.pop("local_features"))
+            if len(each.frames) == count and each.size[0] > each.size[1]
+        ]
+        orders = [np.argsort(each.frames & 1023) for each in full]
+        codes = np.array([each.codes[:, o] for each, o in zip(full, orders, strict=True)])
+        frames = np.array([each.frames[o] for each, o in zip(full, orders, strict=True)])
+        [(held, last, model)] = db.execute("SELECT count(*), max(id), max(model) FROM frames")
+        rng, columns = np.random.default_rng(held), np.arange(count)
+        noise = np.bitwise_and.reduce(rng.integers(0, 2**64, (4, 2, 99_991), np.uint64))
+        for id_ in range(last + 1, last + 1 + total - held):
+            picks = rng.integers(len(full), size=4 + len(donors))
+            strips, at = picks[columns * 4 // count], rng.integers(noise.shape[1] - count)
+            spliced = codes[strips, :, columns].T ^ noise[:, at : at + count]
+            records = {
+                name: some[at] for (name, some), at in zip(donors.items(), picks[4:], strict=True)
+            }
+            records["local_features"] = LocalFeatures(
+                spliced, frames[strips, columns], full[0].size
+            ).record(count)
+            digest, path = rng.bytes(16), f"/synthesised/{id_ // 10}/{id_}.jpg".encode()
+            content = db.execute(_CONTENT, (digest, READER)).lastrowid
+            frame = (id_, content, model, frame_tag(digest, 0))
+            db.execute("INSERT INTO frames VALUES (?, ?, 0, 400, 300, ?, ?)", frame)
+            rows = [(id_, extractors[name], record) for name, record in records.items()]
+            db.executemany("INSERT INTO features VALUES (?, ?, ?)", rows)
+            db.execute("INSERT INTO files VALUES (NULL, ?, 1, 0, 0, 0, ?, NULL)", (path, content))
         db.commit()
+        db.execute("PRAGMA journal_mode = WAL")
+
+
+_EXTRACTORS = "SELECT name, max(id) FROM extractors GROUP BY name"
+_CONTENT = """INSERT INTO contents (digest, width, height, reader) VALUES (?, 400, 300, ?)"""
+
+
+def _donors(db, folder):
+    query = """SELECT name, record FROM files JOIN frames USING (content)
+        JOIN features ON frame = frames.id JOIN extractors ON extractors.id = extractor
+        WHERE instr(path, ?) = 1"""
+    donors = defaultdict(list)
+    for name, record in db.execute(query, (bytes(folder),)):
+        donors[name].append(record)
+    return donors

@@ -10,9 +10,9 @@ from comosearch.eval import evaluate, load_dataset
     ("kind", "preset", "floor"),
     [
         ("ucid", "paper", 0.58),
-        ("ucid", "default", 0.86),
+        ("ucid", "default", 0.89),
         ("ukbench", "paper", 0.92),
-        ("ukbench", "default", 0.992),
+        ("ukbench", "default", 0.996),
     ],
 )
 def test_shipped_models_keep_their_accuracy(shared_data, kind, preset, floor):

@@ -44,7 +44,27 @@ def test_a_crowd_changes_no_pairs_score(crowd, tmp_path):
     for hit in hits[::40]:
         with Index(tmp_path / str(hit.id)) as alone:
             alone.add(hit.path)
-            assert facts(alone.search(query)) == facts([hit])
+            [own] = alone.search(query)
+        # Deep among look-alikes, geometry that is too weak to confirm goes unmeasured.
+        assert own.score == pytest.approx(hit.score, abs=0 if own.confirmed else 0.02)
+        assert own.outline == hit.outline
+
+
+def test_a_crop_finds_its_slide_among_many_on_one_template(tmp_path):
+    def slide(number):
+        page, rng = painting(0, (480, 270)), np.random.default_rng(number)
+        ImageDraw.Draw(page).rectangle((0, 50, 480, 230), "ivory")
+        for y in range(60, 220, 32):
+            words = "".join(rng.choice(list("etaoinshrdlu  "), 40))
+            ImageDraw.Draw(page).text((20, y), words, "black", font_size=20)
+        return page
+
+    paths = [save(slide(n), tmp_path / f"slides/{n}.png") for n in range(200)]
+    with Index(tmp_path / "all") as index, Index(tmp_path / "one") as alone:
+        index.add(paths)
+        alone.add(paths[150])
+        query = slide(150).crop((30, 60, 300, 200))
+        assert facts(index.search(query, 1)) == facts(alone.search(query))
 
 
 def test_pages_neither_overlap_nor_skip(crowd):

@@ -14,7 +14,9 @@ _VALUES = np.arange(CELLS * CELLS * DIRECTIONS).reshape(CELLS, CELLS, DIRECTIONS
 MIRRORED = _VALUES[::-1][..., -np.arange(DIRECTIONS)].reshape(-1)
 
 FRAME_SIDE = 480
-"""The longer side of the picture that keypoints are found in. Half pixels then fit 10 bits."""
+"""The longer side of the picture that keypoints are usually found in."""
+POSITION_BITS = 20
+_HALF_PIXELS_UP_TO = 512
 
 _AXES = 40
 
@@ -38,11 +40,20 @@ def encode_descriptors(descriptors: np.ndarray, projection: np.ndarray) -> np.nd
     return np.packbits(signs, axis=1).view("<u8").T
 
 
-def encode_frames(frames: np.ndarray) -> np.ndarray:
-    """From the lowest bit: x and y in half pixels (10 bits each), scale in quarter octaves (5),
+def position_layout(width: int, height: int) -> int:
+    """Twice the number of a frame's bits that hold x, and 1 more if they count half pixels."""
+    if max(width, height) <= _HALF_PIXELS_UP_TO:
+        return POSITION_BITS + 1
+    return 2 * min((int(width) - 1).bit_length(), POSITION_BITS)
+
+
+def encode_frames(frames: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """From the lowest bit: x and y (20 bits, by `position_layout`), scale in quarter octaves (5),
     and angle in 128ths of a turn (7).
     """
     x, y, scale, angle = frames.T
-    fields = [2 * x, 2 * y, (4 * np.log2(scale)).clip(0, 31), angle * (64 / np.pi) % 128]
+    x_bits, in_halves = divmod(position_layout(*size), 2)
+    step = 0.5 if in_halves else 1
+    fields = [x / step, y / step, (4 * np.log2(scale)).clip(0, 31), angle * (64 / np.pi) % 128]
     x, y, scale, angle = np.rint(fields).astype(np.uint32)
-    return x | y << 10 | scale << 20 | (angle & 127) << 25
+    return x | y << x_bits | scale << POSITION_BITS | (angle & 127) << 25

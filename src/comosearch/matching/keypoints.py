@@ -19,6 +19,9 @@ _CELL_SIGMAS = 3.5
 _CELL_SAMPLES = 3
 _TILE = (CELLS + 2) * _CELL_SAMPLES
 _ANGLE_BINS = 36
+_SPREAD_CELL = 32
+_SPREAD_SCALE_POWER = 0.25
+_CROWDING_POWER = 3.5
 
 
 class Keypoints(NamedTuple):
@@ -28,30 +31,62 @@ class Keypoints(NamedTuple):
     """float32 (n, 128)."""
 
 
+class ScaleSpace:
+    """The peaks of a float32 picture, the strongest first. They follow shifts, zooms and turns."""
+
+    def __init__(self, grey: np.ndarray) -> None:
+        self.size = grey.shape[1], grey.shape[0]
+        self._octaves = _octaves(grey)
+        found = [_peaks(levels, number) for number, levels in enumerate(self._octaves)]
+        peaks = np.concatenate(found) if found else np.empty((0, 5), float32)
+        # Large keypoints are favoured: they survive in smaller and blurrier copies.
+        merit = peaks[:, 3] * np.exp2((peaks[:, 4] + peaks[:, 2] / _LEVELS) / 2)
+        self._peaks = peaks[np.argsort(-merit, kind="stable")]
+
+    def __len__(self) -> int:
+        return len(self._peaks)
+
+    def spread(self, count: int, finest: float) -> np.ndarray:
+        """Choose peaks from all over the picture, so that no lettering or texture takes them all.
+
+        Those of a scale below `finest` are left out: in an enlarged picture they are its noise.
+        """
+        x, y, level, response, octave = self._peaks.T
+        scale = _FIRST_BLUR * np.exp2(octave + level / _LEVELS)
+        strength = np.log(response) + _SPREAD_SCALE_POWER * np.log(scale)
+        order = np.flatnonzero(scale >= finest)
+        order = order[np.argsort(-strength[order], kind="stable")]
+        column, row = (at[order] * np.exp2(octave[order]) // _SPREAD_CELL for at in (x, y))
+        by_cell = np.argsort(cells := row * self.size[0] + column, kind="stable")
+        stronger = np.empty(len(order))  # How many of its cell's peaks each is weaker than.
+        stronger[by_cell] = np.arange(len(order)) - np.searchsorted(cells[by_cell], cells[by_cell])
+        merit = strength[order] - _CROWDING_POWER * np.log1p(stronger)
+        return np.sort(order[np.argsort(-merit, kind="stable")[:count]])
+
+    def describe(self, chosen: np.ndarray | slice) -> Keypoints:
+        """The keypoints at some of the peaks."""
+        peaks = self._peaks[chosen]
+        frames = np.empty((len(peaks), 4), float32)
+        # All the patches side by side make one picture, whose cells are found in one go.
+        tiles = np.zeros((_TILE - 1, len(peaks) * _TILE + 2), float32)
+        votes = np.empty((2, _ANGLE_BINS), float32)
+        for number, levels in enumerate(self._octaves):
+            _cut_patches(levels, number, peaks, votes, frames, tiles)
+        cells = cell_histograms(tiles, _CELL_SAMPLES)
+        columns = np.arange(len(peaks))[:, None] * (CELLS + 2) + np.arange(CELLS)
+        descriptors = np.ascontiguousarray(cells[:, columns].transpose(1, 0, 2, 3)).reshape(
+            -1, CELLS * CELLS * DIRECTIONS
+        )
+        root_normalise(descriptors, 1e-3)
+        return Keypoints(frames, descriptors)
+
+
 def find_keypoints(grey: np.ndarray, most: int) -> Keypoints:
-    """At most `most` keypoints of a float32 picture. They follow shifts, zooms and turns."""
-    octaves = _scale_space(grey)
-    found = [_peaks(levels, number) for number, levels in enumerate(octaves)]
-    peaks = np.concatenate(found) if found else np.empty((0, 5), float32)
-    # Large keypoints are favoured: they survive in smaller and blurrier copies.
-    merit = peaks[:, 3] * np.exp2((peaks[:, 4] + peaks[:, 2] / _LEVELS) / 2)
-    peaks = peaks[np.argsort(-merit, kind="stable")[:most]]
-    frames = np.empty((len(peaks), 4), float32)
-    # All the patches side by side make one picture, whose cells are found in one go.
-    tiles = np.zeros((_TILE - 1, len(peaks) * _TILE + 2), float32)
-    votes = np.empty((2, _ANGLE_BINS), float32)
-    for number, levels in enumerate(octaves):
-        _cut_patches(levels, number, peaks, votes, frames, tiles)
-    cells = cell_histograms(tiles, _CELL_SAMPLES)
-    chosen = np.arange(len(peaks))[:, None] * (CELLS + 2) + np.arange(CELLS)
-    descriptors = np.ascontiguousarray(cells[:, chosen].transpose(1, 0, 2, 3)).reshape(
-        -1, CELLS * CELLS * DIRECTIONS
-    )
-    root_normalise(descriptors, 1e-3)
-    return Keypoints(frames, descriptors)
+    """The `most` strongest keypoints of a float32 picture."""
+    return ScaleSpace(grey).describe(slice(most))
 
 
-def _scale_space(grey: np.ndarray) -> list[np.ndarray]:
+def _octaves(grey: np.ndarray) -> list[np.ndarray]:
     blurs = _FIRST_BLUR * 2 ** (np.arange(_LEVELS + 2) / _LEVELS)
     steps = np.sqrt(np.diff(blurs**2, prepend=0.5**2))
     octaves: list[np.ndarray] = []

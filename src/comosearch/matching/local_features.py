@@ -7,7 +7,6 @@ import numpy as np
 from comosearch.matching.codes import encode_descriptors, encode_frames
 from comosearch.matching.keypoints import Keypoints
 
-MOST_KEYPOINTS = 512
 KEYPOINT_BYTES = 20
 TRAILER_BYTES = 6
 
@@ -22,10 +21,10 @@ class LocalFeatures(NamedTuple):
 
     @classmethod
     def encode(
-        cls, keypoints: Keypoints, size: tuple[int, ...], projection: np.ndarray
+        cls, keypoints: Keypoints, size: tuple[int, int], projection: np.ndarray
     ) -> "LocalFeatures":
         codes = encode_descriptors(keypoints.descriptors, projection)
-        return cls(codes, encode_frames(keypoints.frames), np.array(size))
+        return cls(codes, encode_frames(keypoints.frames, size), np.array(size))
 
     @classmethod
     def read(cls, record: bytes) -> "LocalFeatures":

@@ -16,6 +16,12 @@ def placement_of(affine: np.ndarray, size: np.ndarray, other_size: np.ndarray) -
     return np.vstack([np.column_stack([linear, centre]), (0, 0, 1)])
 
 
+def share_of_area(placement: np.ndarray) -> float:
+    """The smaller picture's area as a share of the larger one's, where they lie."""
+    ratio = abs(float(placement[0, 0] * placement[1, 1] - placement[0, 1] * placement[1, 0]))
+    return max(min(ratio, 1 / max(ratio, 1)), 1e-4)
+
+
 def is_placed_as_a_copy(placement: np.ndarray, affine: np.ndarray, matches: float) -> bool:
     """Whether one picture could have been made from the other, given so many exact `matches`.
 
@@ -23,7 +29,7 @@ def is_placed_as_a_copy(placement: np.ndarray, affine: np.ndarray, matches: floa
     """
     # A copy is turned and zoomed, or stretched along its sides to fill another frame.
     longer, shorter = np.linalg.svd(affine[:, :2], compute_uv=False)
-    undistorted = longer <= shorter * (1.002 + 0.04 / np.sqrt(matches))
+    undistorted = longer <= shorter * (1.002 + 0.04 / np.sqrt(matches * share_of_area(placement)))
     fills = np.abs(np.abs(placement @ _CORNERS)[:2] - 0.5).max() < _MARGIN
     if not (undistorted or fills):
         return False

@@ -4,8 +4,12 @@ from itertools import accumulate
 
 import numpy as np
 
+from comosearch.common.archive import read_archive
 from comosearch.model.extractors import GlobalDescriptor, extractor_class
 from comosearch.model.extractors.base import Arrays, Settings, arrays_of
+from comosearch.model.presets import MODELS
+
+_VOCABULARY = "local_features/vocabulary"
 
 
 def to_format_2(settings: Settings, arrays: Arrays) -> tuple[Settings, Arrays]:
@@ -17,6 +21,8 @@ def to_format_2(settings: Settings, arrays: Arrays) -> tuple[Settings, Arrays]:
     if "keypoint_projection" in arrays:
         settings["extractors"]["local_features"] = {"count": keypoints}
         arrays["local_features/projection"] = arrays.pop("keypoint_projection")
+        # Words only divide codes among lists, so the shipped ones serve any projection's.
+        arrays[_VOCABULARY] = read_archive(MODELS / "default.npz")[1][_VOCABULARY]
     if "cohort" in arrays:
         sizes = [_record_size(name, own, arrays) for name, own in channels.items()]
         parts = np.split(arrays.pop("cohort"), list(accumulate(sizes))[:-1], axis=1)

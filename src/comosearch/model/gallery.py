@@ -1,16 +1,21 @@
 """Many pictures' features in a form that a query can search: a FAISS index for each extractor."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from comosearch.matching.flat_index import FlatIndex, squared_norms
+from comosearch.matching.inverted_file import InvertedFile, Lookups
+from comosearch.matching.local_features import LocalFeatures
 from comosearch.model.extractors.base import Arrays, Features
 from comosearch.model.fusion import STATISTICS, Group, s_norm
 
 if TYPE_CHECKING:
     from comosearch.model.model import Model
+
+_LOCAL = "local_features"
 
 Records = Callable[[str], Iterable[Sequence[bytes]]]
 """Given an extractor's name, yields the records of a gallery's pictures, some at a time."""
@@ -28,6 +33,14 @@ class Probe:
             key = self.model.keys(name, [self.features[name]], compressed=compressed)
             self._keys[name, compressed] = key
         return self._keys[name, compressed]
+
+    @cached_property
+    def local_features(self) -> LocalFeatures:
+        return LocalFeatures.read(self.features[_LOCAL])
+
+    def lookups(self, lists: int) -> Lookups:
+        """Where its keypoints look in an inverted file: in about so many `lists`."""
+        return Lookups.of(self.local_features, self.model.local_features.vocabulary, lists)
 
 
 class Gallery:
@@ -50,6 +63,21 @@ class Gallery:
         for name, each in model.descriptors.items():
             arrays |= each.scanned_arrays(records(name))
         return cls(model, arrays, compressed=compressed)
+
+    @classmethod
+    def with_inverted_file(cls, model: "Model", records: Records, *, compressed: bool) -> "Gallery":
+        """Its keypoints can be voted with too, if the model keeps any."""
+        gallery = cls.build(model, records, compressed=compressed)
+        if model.verifies:
+            batches = (list(map(LocalFeatures.read, some)) for some in records(_LOCAL))
+            gallery.arrays[_LOCAL] = InvertedFile.serialise(
+                model.local_features.vocabulary, batches
+            )
+        return gallery
+
+    @cached_property
+    def inverted_file(self) -> InvertedFile:
+        return InvertedFile(self.arrays[_LOCAL])
 
     @classmethod
     def of(cls, model: "Model", pictures: Sequence[Features]) -> "Gallery":

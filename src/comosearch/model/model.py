@@ -21,6 +21,7 @@ from comosearch.images import Picture, Region, Source, load_picture
 from comosearch.model.calibration import Calibration
 from comosearch.model.extractors import Features, GlobalDescriptor, WorkingImage, extractor_class
 from comosearch.model.extractors.base import Arrays, Settings, arrays_of
+from comosearch.model.extractors.local_features import LocalFeatureExtractor
 from comosearch.model.format_1 import to_format_2
 from comosearch.model.fusion import STATISTICS, Group, cohort_statistics
 from comosearch.model.gallery import Gallery, Probe
@@ -170,6 +171,11 @@ class Model:
     def digest(self) -> str:
         """What tells this model's file from every other."""
         return digest_of(self.archive)
+
+    @property
+    def local_features(self) -> LocalFeatureExtractor:
+        """The extractor of a model that `verifies`."""
+        return cast(LocalFeatureExtractor, self.extractors["local_features"])
 
     def is_equivalent(self, other: "Model") -> bool:
         """Whether the two are one model, even if their files have different formats."""

@@ -12,19 +12,19 @@ if TYPE_CHECKING:
 
 MODELS = Path(__file__).with_name("shipped")
 
-SUPERSEDED: frozenset[str] = frozenset()
+SUPERSEDED = frozenset({"985bd328295ca2fe"})
 """The digests of models that shipped once, and that the shipped one of their preset improves on."""
 
 _PRESETS: dict[str, dict[str, Any]] = {
     "default": {
         "max_side": 480,
         "extractors": {
-            "keypoints": {"weight": 0.39, "dimensions": 48, "components": 64, "sketch": 160},
-            "edges": {"weight": 0.32, "dimensions": 48, "components": 64, "sketch": 96},
-            "colours": {"weight": 0.26, "dimensions": 24, "components": 64, "sketch": 128},
-            "word_set": {"weight": 0.03, "words": 2048},
+            "keypoints": {"weight": 0.37, "dimensions": 48, "components": 64, "sketch": 160},
+            "edges": {"weight": 0.29, "dimensions": 48, "components": 64, "sketch": 96},
+            "colours": {"weight": 0.28, "dimensions": 24, "components": 64, "sketch": 128},
+            "word_set": {"weight": 0.06, "words": 2048},
             "thumbnail": {},
-            "local_features": {"count": 440},
+            "local_features": {"count": 640, "spread": True},
         },
         "cohort": 192,
     },
@@ -38,7 +38,7 @@ _EMBEDDING = {
     "group": "semantic",
     "weight": 0.72,
     "neutral": 0.55,  # The cosine of two pictures that is no evidence either way.
-    "deviation": 0.03,
+    "deviation": 0.06,
     "contrast": 0.3,
     "fitting": 0.06,  # The cosine of a phrase and a picture that scores 0.5.
     "softness": 0.012,

@@ -13,11 +13,13 @@ from comosearch.common.work import Progress, map_threads, tracked
 from comosearch.index import limits
 from comosearch.index.retrieval.reranking import rerank
 from comosearch.index.retrieval.shards import Shard
+from comosearch.index.retrieval.votes import votes_for
 from comosearch.matching.flat_index import one_faiss_thread
 from comosearch.model.gallery import Probe
 
 _NEIGHBOURS = 64
 RERANKED = 24
+_VOTED = 4
 _BATCH = 256
 _MOST_FOR_A_SCAN = 4000  # More queries than this are worth building a graph for.
 
@@ -62,9 +64,13 @@ def matches_of_frames(
 
 def matches_of_probe(shard: Shard, probe: Probe, count: int = RERANKED) -> list[Match]:
     """The best matches of a picture that need not be in the shard."""
-    found = next(shard.bands(probe, max(count, limits.POOL)))
-    order = np.argsort(found.tags, kind="stable")
-    return _matches(_task(shard, probe, found.frames[order], found.similarities[order], count))
+    found = next(shard.bands(probe, max(count, limits.POOL), *votes_for(probe, [shard])))
+    best = np.lexsort((found.tags, -found.similarities))[:count]
+    voted = np.lexsort((found.tags, -found.votes))[:_VOTED]
+    chosen = np.concatenate([best, voted[(found.votes[voted] > 0) & ~np.isin(voted, best)]])
+    return _matches(
+        _task(shard, probe, found.frames[chosen], found.similarities[chosen], len(chosen))
+    )
 
 
 def _task(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from comosearch.matching.local_features import LocalFeatures
-from comosearch.matching.placement import is_placed_as_a_copy, placement_of
+from comosearch.matching.placement import is_placed_as_a_copy, placement_of, share_of_area
 from comosearch.matching.thumbnails import THUMBNAIL, overlay, thumbnail_similarity
 from comosearch.matching.verification import verify
 from comosearch.model import Features, Model
@@ -63,29 +63,38 @@ def rerank(
     others = [LocalFeatures.read(record) for record in records["local_features"]]
     fits = verify(own, others)
     # Two pages of text have one thumbnail. Where there are keypoints, they must agree with it.
-    keypoints = np.minimum(len(own.frames), [len(other.frames) for other in others])
-    alike *= (keypoints < limits.few_keypoints) | (fits.exact >= keypoints / 4)
-    is_exact = fits.exact >= np.maximum(
-        limits.least_exact_matches, limits.exact_share * fits.inliers
-    )
-    is_supported = fits.support >= limits.confirming_support
-    copies, placements = np.zeros(len(others), bool), {}
-    for at in np.flatnonzero(is_exact | is_supported).tolist():
+    counts = np.array([len(other.frames) for other in others])
+    fewer, more = np.minimum(counts, len(own.frames)), np.maximum(counts, len(own.frames))
+    alike *= (fewer < limits.few_keypoints) | (fits.exact >= fewer / 4)
+    is_same_frame = alike > limits.same_thumbnail
+    is_supported = limits.is_supported(similarities, fits.support)
+    (copies, hints), placements = np.zeros((2, len(others)), bool), {}
+    for at in np.flatnonzero(is_supported | (fits.exact >= limits.hinting_exact_matches)).tolist():
         placement = placement_of(fits.affine[at], own.size, others[at].size)
-        copies[at] = is_exact[at] and (
-            alike[at] > limits.same_thumbnail
+        area = share_of_area(placement)
+        is_exact = fits.exact[at] >= limits.exact_matches_needed(fits.inliers[at], area)
+        is_placed = (is_exact or area < limits.small_part) and (
+            is_same_frame[at]
             or (
-                is_placed_as_a_copy(placement, fits.affine[at], fits.exact[at])
+                is_placed_as_a_copy(placement, fits.affine[at], max(fits.exact[at], 1))
                 and overlay(thumbnail, thumbnails[at], placement) >= limits.least_overlay
             )
         )
+        copies[at], hints[at] = is_placed and is_exact, is_placed and not is_exact
         if copies[at] or is_supported[at]:
             placements[at] = placement
-    geometry = limits.geometric_evidence(fits.support, copies)
-    scores = limits.scores(similarities, geometry, copies | is_supported)
+
+    confirmed = copies | is_supported
+    richness = np.where(copies, 1, more / model.local_features.count)
+    geometry = limits.geometric_evidence(fits.support, richness)
+    # Chance support counts for nothing, so an unrelated pair scores the same verified or not.
+    geometry *= confirmed | hints | (similarities >= limits.promising_similarity)
+    scores = limits.scores(
+        similarities, geometry + limits.copy_evidence * (copies + hints / 2), confirmed
+    )
     scores += (1 - scores) * alike * _THUMBNAIL_SAY
     scores = np.where(is_same, 1, scores.clip(0, _NEARLY_ONE))
-    return Reranked(scores, copies | (alike > limits.same_thumbnail), placements)
+    return Reranked(scores, copies | is_same_frame, placements)
 
 
 def _thumbnails(records: Sequence[bytes]) -> np.ndarray:

@@ -35,7 +35,7 @@ def search(
     # With nothing to search, a query that cannot be read is still an error.
     models = [shards[0].model for shards in by_model.values()] or [indexes[0].model]
     rankings = [
-        rank(probe, by_model.get(probe.model.digest, []), is_part=region is not None)
+        rank(probe, by_model.get(probe.model.digest, []))
         for probe in probes(query, region, models, [index.db for index in indexes])
     ]
     return best_hits(rankings, count, min_score)

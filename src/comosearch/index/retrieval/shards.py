@@ -10,9 +10,9 @@ from comosearch.index.filters import EVERYTHING, Filter
 from comosearch.index.store import contents, entries, files
 from comosearch.index.store.connection import Database
 from comosearch.index.store.database import Store
-from comosearch.index.store.segments import Part, Segments, gallery_of
+from comosearch.index.store.segments import Part, Segments, stored_records
 from comosearch.model import Model
-from comosearch.model.gallery import Probe
+from comosearch.model.gallery import Gallery, Probe
 
 _KEPT_FILTERS = 8
 
@@ -21,6 +21,7 @@ class Candidates(NamedTuple):
     frames: np.ndarray
     tags: np.ndarray
     similarities: np.ndarray
+    votes: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,31 +35,48 @@ class Shard:
         """In an order that depends on their content alone."""
         return self._living("frames")[np.argsort(self._living("tags"), kind="stable")].tolist()
 
-    def bands(self, probe: Probe, pool: int) -> Iterator[Candidates]:
-        """Every frame once, with its exact similarity.
+    def bands(self, probe: Probe, pool: int, votes: np.ndarray) -> Iterator[Candidates]:
+        """Every frame once, with its exact similarity. `votes` has one for each position.
 
-        With exact keys they all come at once. With compressed keys the most promising `pool`
-        come first, then twice as many, and so on.
+        With exact keys they all come at once. With compressed keys the most promising `pool` come
+        first, with any that have votes; then twice as many, and so on.
         """
         frames, tags = self._living("frames"), self._living("tags")
         similarities = np.concatenate([p.living(p.gallery.similarities(probe)) for p in self.parts])
+        if (alive := self.alive()) is not None:
+            votes = votes[alive]
         if not self.parts[0].gallery.compressed:
-            yield Candidates(frames, tags, similarities)
+            yield Candidates(frames, tags, similarities, votes)
             return
         while len(frames):
             # Ties stay together, so that the order of adding pictures plays no part.
             last = -min(pool, len(frames))
-            chosen = similarities >= np.partition(similarities, last)[last]
+            is_chosen = (similarities >= np.partition(similarities, last)[last]) | (votes > 0)
+            chosen = np.flatnonzero(is_chosen)
             exact = self.similarities(probe, frames[chosen].tolist())
-            yield Candidates(frames[chosen], tags[chosen], exact)
-            frames, tags, similarities = (
-                column[~chosen] for column in (frames, tags, similarities)
+            yield Candidates(frames[chosen], tags[chosen], exact, votes[chosen])
+            frames, tags, similarities, votes = (
+                c[~is_chosen] for c in (frames, tags, similarities, votes)
             )
             pool *= 2
 
+    def __len__(self) -> int:
+        """Its positions, of which a filter or a removal may have left some without a frame."""
+        return sum(len(part.frames) for part in self.parts)
+
+    def alive(self) -> np.ndarray | None:
+        """Which positions hold a frame, unless they all do."""
+        if all(part.alive is None for part in self.parts):
+            return None
+        return np.concatenate(
+            [np.ones(len(p.frames), bool) if p.alive is None else p.alive for p in self.parts]
+        )
+
     def similarities(self, probe: Probe, frames: list[int]) -> np.ndarray:
         """The exact fused similarity of some frames."""
-        return gallery_of(self.db, self.model, frames).similarities(probe)
+        return Gallery.build(self.model, stored_records(self.db, self.model, frames)).similarities(
+            probe
+        )
 
     def records(self, name: str, frames: list[int]) -> list[bytes]:
         return contents.records_of(self.db, self.model, name, frames)

@@ -19,10 +19,10 @@ from comosearch.index.store.cache_files import SUFFIX, read_cache, write_cache
 from comosearch.index.store.connection import Database
 from comosearch.index.store.database import Store
 from comosearch.model import Model
-from comosearch.model.gallery import Gallery
+from comosearch.model.gallery import Gallery, Records
 
 _SEGMENT = 16384  # As in the schema.
-_LAYOUT = 1  # Grows whenever a gallery's arrays change their meaning.
+_LAYOUT = 2  # Grows whenever a gallery's arrays change their meaning.
 _RECORDS_AT_A_TIME = 1024
 _MOST_UNSAVED = 256
 _MOST_UNSAVED_BESIDE_A_WRITER = 2048
@@ -142,20 +142,19 @@ def _members(db: Database, segment: _Segment) -> tuple[np.ndarray, np.ndarray]:
 def _build(
     db: Database, model: Model, segment: _Segment, frames: np.ndarray, tags: np.ndarray
 ) -> Part:
-    gallery = gallery_of(db, model, frames.tolist(), compressed=segment.compressed)
+    records = stored_records(db, model, frames.tolist())
+    gallery = Gallery.with_inverted_file(model, records, compressed=segment.compressed)
     return Part(gallery, frames, tags)
 
 
-def gallery_of(
-    db: Database, model: Model, frames: list[int], *, compressed: bool = False
-) -> Gallery:
-    """Of frames that are searched under `model`, in their order."""
+def stored_records(db: Database, model: Model, frames: list[int]) -> Records:
+    """Those of frames that are searched under `model`, in their order."""
 
     def records(name: str) -> Iterator[list[bytes]]:
         for start in range(0, len(frames), _RECORDS_AT_A_TIME):
             yield contents.records_of(db, model, name, frames[start : start + _RECORDS_AT_A_TIME])
 
-    return Gallery.build(model, records, compressed=compressed)
+    return records
 
 
 def _read(file: Path, model: Model, segment: _Segment) -> Part | None:

@@ -9,7 +9,7 @@ from comosearch.common.arrays import as_rgb, fitted
 from comosearch.como import Parameters, describe_patches
 from comosearch.como.descriptor import PATCH_SIDES
 from comosearch.matching.codes import FRAME_SIDE
-from comosearch.matching.keypoints import Keypoints, find_keypoints
+from comosearch.matching.keypoints import Keypoints, ScaleSpace
 
 _KEYPOINTS = 1200
 _LEAST_SIDE = 48
@@ -36,7 +36,10 @@ class WorkingImage:
     @cached_property
     def grey(self) -> np.ndarray:
         """float32, at one size for all pictures, so that copies of any size look alike."""
-        grey = fitted(cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY), FRAME_SIDE, _LEAST_SIDE)
+        return self.grey_at(FRAME_SIDE)
+
+    def grey_at(self, side: int) -> np.ndarray:
+        grey = fitted(cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY), side, _LEAST_SIDE)
         return grey.astype(np.float32)
 
     @cached_property
@@ -50,5 +53,20 @@ class WorkingImage:
         return cv2.LUT(cv2.cvtColor(self.small, cv2.COLOR_RGB2Lab), _LAB_SCALES)
 
     @cached_property
+    def scale_space(self) -> ScaleSpace:
+        return ScaleSpace(self.grey)
+
+    @cached_property
     def keypoints(self) -> Keypoints:
-        return find_keypoints(self.grey, _KEYPOINTS)
+        """The strongest."""
+        return self.scale_space.describe(slice(_KEYPOINTS))
+
+    def keypoints_at(self, peaks: np.ndarray) -> Keypoints:
+        """At some of the scale space's peaks, given in rising order."""
+        strong, weak = (
+            peaks[peaks < _KEYPOINTS],
+            self.scale_space.describe(peaks[peaks >= _KEYPOINTS]),
+        )
+        return Keypoints(
+            *(np.vstack([a[strong], b]) for a, b in zip(self.keypoints, weak, strict=True))
+        )
