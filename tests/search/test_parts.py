@@ -10,6 +10,7 @@ from comosearch import Index, Model
 from comosearch.bovw.vocabulary import Vocabulary, flipped
 from comosearch.index import limits
 from comosearch.matching.local_features import LocalFeatures
+from comosearch.matching.nearest_codes import NUMBER_BITS, two_nearest
 from comosearch.matching.verification import verify
 from tests.support import painting, photo, save
 
@@ -132,3 +133,14 @@ def test_any_number_of_keypoints_matches_itself_in_any_order(seed, count):
     )
     assert fits.exact[0] == count
     np.testing.assert_allclose(fits.affine[0], np.eye(2, 3), atol=1e-3)
+
+
+@given(st.integers(0, 2**32), st.sampled_from([1, 63, 64, 65]), st.sampled_from([2, 255, 256, 600]))
+def test_the_two_nearest_codes_are_those_that_plain_counting_gives(seed, asking, count):
+    rng = np.random.default_rng(seed)
+    query, codes = (rng.integers(0, 2**64, (2, n), np.uint64) for n in (asking, 5 + count))
+    found = two_nearest(query, codes, np.array([0, 5, 5 + count]))[1, :, :, :asking]
+    kept, inverted = np.bitwise_count(query[:, :, None] ^ codes[:, None, 5:]).astype(int)
+    for way, distances in enumerate((kept + inverted, kept + 63 - inverted)):
+        np.testing.assert_array_equal(found[way] >> NUMBER_BITS, np.sort(distances)[:, :2].T)
+        np.testing.assert_array_equal(found[way, 0] % 2**NUMBER_BITS, distances.argmin(axis=1))

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy import float32, uint16
+from numpy import float32
 
-from comosearch.common.jit import bit_count, fast_kernel
+from comosearch.common.jit import fast_kernel
 from comosearch.matching.codes import position_layout
 from comosearch.matching.correspondences import (
     AGREES,
@@ -28,8 +28,10 @@ from comosearch.matching.correspondences import (
     put_match,
 )
 from comosearch.matching.local_features import LocalFeatures
+from comosearch.matching.nearest_codes import NUMBER_BITS, two_nearest
 
-_BLOCK = 512  # A keypoint's number fits nine bits, beside seven for a distance.
+_AT_ONCE = 16  # So many candidates' codes stay in the cache.
+_NUMBER = (1 << NUMBER_BITS) - 1
 
 # A match has merit if its distance in bits, less twice its lead over the runner-up, is under this.
 _FARTHEST = 40
@@ -67,49 +69,44 @@ class Fits(NamedTuple):
 
 def verify(query: LocalFeatures, candidates: Sequence[LocalFeatures]) -> Fits:
     """Fit a picture's keypoints to each candidate's, mirrored if that fits better."""
-    fits, fit = np.zeros((len(candidates), _FIT)), np.empty(_FIT)
-    if candidates:
-        counts = [len(each.frames) for each in candidates]
+    fits = np.zeros((len(candidates), _FIT))
+    for first in range(0, len(candidates), _AT_ONCE):
+        some = candidates[first : first + _AT_ONCE]
+        counts = [len(each.frames) for each in some]
+        starts = np.cumsum([0, *counts])
         scratch = (
-            np.empty(4 * _BLOCK, uint16),
-            np.empty((2, 2, len(query.frames)), np.int32),
             np.empty((2, max(counts)), np.int32),
             np.empty((ROWS, max(counts)), float32),
             np.zeros(_CELLS, float32),
+            np.empty(_FIT),
         )
         _verify(
-            np.array(query.codes, order="C"),
+            two_nearest(query.codes, np.hstack([each.codes for each in some]), starts),
             np.array(query.frames),
-            *(np.concatenate([each.codes[half] for each in candidates]) for half in range(2)),
-            np.concatenate([each.frames for each in candidates]),
-            np.cumsum([0, *counts]),
-            np.array([position_layout(*each.size) for each in (*candidates, query)]),
+            np.concatenate([each.frames for each in some]),
+            starts,
+            np.array([position_layout(*each.size) for each in (*some, query)]),
             scratch,
-            fit,
-            fits,
+            fits[first : first + _AT_ONCE],
         )
     return Fits(fits[:, :6].reshape(-1, 2, 3), *fits[:, 6:].T)
 
 
 @fast_kernel
 def _verify(
-    query_codes: np.ndarray,
+    nearest: np.ndarray,
     query_frames: np.ndarray,
-    kept: np.ndarray,
-    inverted: np.ndarray,
     frames: np.ndarray,
     starts: np.ndarray,
     layouts: np.ndarray,
-    scratch: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
-    fit: np.ndarray,
+    scratch: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     fits: np.ndarray,
 ) -> None:
-    block, nearest, claims, matches, cells = scratch
+    claims, matches, cells, fit = scratch
     for candidate in range(len(fits)):
         first, past = starts[candidate], starts[candidate + 1]
-        _two_nearest(query_codes, kept[first:past], inverted[first:past], block, nearest)
         for mirrored in range(2):
-            _claim(nearest[mirrored], past - first, claims)
+            _claim(nearest[candidate, mirrored], len(query_frames), past - first, claims)
             count = 0
             for other in range(past - first):
                 if claims[1, other] > 0:
@@ -131,68 +128,17 @@ def _verify(
 
 
 @fast_kernel
-def _two_nearest(
-    codes: np.ndarray,
-    kept: np.ndarray,
-    inverted: np.ndarray,
-    block: np.ndarray,
-    nearest: np.ndarray,
-) -> None:
-    """Straight and mirrored, each query keypoint's best and second-best match: a distance above
-    the number of a keypoint.
-    """
-    for first in range(0, codes.shape[1], _BLOCK):
-        count = min(_BLOCK, codes.shape[1] - first)
-        for mirrored in range(2):
-            for i in range(first, first + count):
-                nearest[mirrored, 0, i] = nearest[mirrored, 1, i] = 127 << 16
-        for start in range(0, len(kept), _BLOCK):
-            its = slice(start, start + _BLOCK)
-            _two_nearest_in_block(
-                codes[0][first:], codes[1][first:], kept[its], inverted[its], block
-            )
-            for row in range(4):
-                best, second = nearest[row // 2, 0][first:], nearest[row // 2, 1][first:]
-                for i in range(count):
-                    packed = np.int32(block[row * _BLOCK + i])
-                    found = np.int32(packed >> 9 << 16 | start + (packed & 511))
-                    second[i] = min(second[i], max(best[i], found))
-                    best[i] = min(best[i], found)
-
-
-@fast_kernel
-def _two_nearest_in_block(
-    kept: np.ndarray,
-    inverted: np.ndarray,
-    its_kept: np.ndarray,
-    its_inverted: np.ndarray,
-    nearest: np.ndarray,
-) -> None:
-    for i in range(4 * _BLOCK):
-        nearest[i] = 0xFFFF
-    for other in range(len(its_kept)):
-        other_kept, other_inverted = its_kept[other], its_inverted[other]
-        for i in range(min(len(kept), _BLOCK)):
-            first_half = uint16(bit_count(kept[i] ^ other_kept) << 9 | other)
-            second_half = uint16(min(bit_count(inverted[i] ^ other_inverted), 63) << 9)
-            straight = uint16(first_half + second_half)
-            mirrored = uint16(first_half + (63 << 9) - second_half)
-            nearest[_BLOCK + i] = min(nearest[_BLOCK + i], max(nearest[i], straight))
-            nearest[i] = min(nearest[i], straight)
-            nearest[3 * _BLOCK + i] = min(
-                nearest[3 * _BLOCK + i], max(nearest[2 * _BLOCK + i], mirrored)
-            )
-            nearest[2 * _BLOCK + i] = min(nearest[2 * _BLOCK + i], mirrored)
-
-
-@fast_kernel
-def _claim(nearest: np.ndarray, keypoints: int, claims: np.ndarray) -> None:
+def _claim(nearest: np.ndarray, asking: int, keypoints: int, claims: np.ndarray) -> None:
     """Give each of the candidate's keypoints the query's that matches it with the most merit."""
     owner, merits = claims[0], claims[1]
     for other in range(keypoints):
         merits[other] = 0
-    for i in range(nearest.shape[1]):
-        other, best, second = nearest[0, i] & 0xFFFF, nearest[0, i] >> 16, nearest[1, i] >> 16
+    for i in range(asking):
+        other, best, second = (
+            nearest[0, i] & _NUMBER,
+            nearest[0, i] >> NUMBER_BITS,
+            nearest[1, i] >> NUMBER_BITS,
+        )
         merit = _FARTHEST - best + 2 * (min(second, 64) - best)
         if best < 64 and merit > merits[other]:
             owner[other], merits[other] = i, merit
