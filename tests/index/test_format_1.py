@@ -11,8 +11,9 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from comosearch import Index, Model
-from comosearch.index import Label
+from comosearch import Index, Model, load_image
+from comosearch.index import Label, limits
+from comosearch.model.gallery import Gallery
 from tests.support import ROOT, como, como_json, files_of_at_most, needs_posix
 
 # Migrates, and dies at once after the given number of SQLite's steps.
@@ -101,6 +102,17 @@ def test_each_extractor_keeps_its_bytes_and_would_make_them_again(frozen):
             assert signature.endswith(stored[name])
             ours, theirs = (np.frombuffer(each[name], "<f4") for each in (made, stored))
             np.testing.assert_allclose(ours, theirs, atol=0.005)
+
+
+@pytest.mark.parametrize("frozen", ["default"], indirect=True)
+def test_its_stored_keypoints_vote_at_once(frozen, monkeypatch):
+    for name in ("PATIENCE", "SHORTLIST"):
+        monkeypatch.setattr(limits, name, 1)
+    monkeypatch.setattr(Gallery, "similarities", lambda *_: np.zeros(3))  # Looks say nothing.
+    with Index(frozen) as index:
+        for number in range(3):
+            [hit] = index.search(load_image(frozen.parent / f"photos/{number}.png")[10:, 10:], 1)
+            assert (hit.path[-5:], hit.confirmed) == (f"{number}.png", True)
 
 
 def test_a_kill_at_any_moment_of_the_migration_loses_nothing(frozen):

@@ -80,6 +80,14 @@ def test_an_unplugged_drive_stays_findable_and_catches_up(index, tmp_path):
     assert not any(hit.confirmed for hit in index.search(far))
 
 
+def test_an_unplugged_entry_finds_pictures_that_were_upgraded(index, photos, tmp_path):
+    index.add(save(painting(2).crop((40, 30, 300, 220)), tmp_path / "drive/crop.png").parent)
+    (tmp_path / "drive").rename(tmp_path / "away")
+    assert index.upgrade(model=changed("local_features", count=300)).waiting == 1
+    itself, source = index.search(*index.entries(within=tmp_path / "drive"), min_score=0.5)
+    assert (itself.score, source.path, source.confirmed) == (1, str(photos / "2.png"), True)
+
+
 def test_a_file_that_changed_is_not_described_as_its_old_content(index, photos):
     save(painting(9), photos / "0.png")
     [problem] = index.upgrade(preset="paper").skipped

@@ -102,7 +102,7 @@ class Gallery:
         if self.compressed:
             return self._estimates(probe)
         total = np.zeros(1)
-        for group in self._model.groups:
+        for group in self._model.groups_in(probe.features):
             found = self.group_similarities(probe, group)
             if group.is_normalised:
                 found = s_norm(found, probe.features[group.s_norm], self.arrays[group.s_norm])
@@ -124,6 +124,8 @@ class Gallery:
     def _estimates(self, probe: Probe) -> np.ndarray:
         total = np.zeros(1, np.float32)
         for name, index in self._indexes.items():
+            if name not in probe.features:
+                continue
             key = probe.key(name, compressed=True)
             weight = self._model.descriptors[name].settings.get("weight", 1) / key.size
             total = total - index.distances(key).astype(np.float32) * np.float32(weight)

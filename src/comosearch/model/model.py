@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict
 from functools import cache, cached_property
 from io import BytesIO
@@ -244,11 +244,29 @@ class Model:
                 records = extractor.describe_many([inputs[at][name] for at in lacking])
                 for at, record in zip(lacking, records, strict=True):
                     pictures[at][name] = record
-        for group in self.groups:
-            for features in pictures:
-                if group.is_normalised and group.s_norm not in features:
-                    found = self._cohort.group_similarities(Probe(self, features), group)
-                    features[group.s_norm] = cohort_statistics(found)
+        for features in pictures:
+            self._normalise(features)
+
+    def stand_in(self, features: Features, others: Mapping["Model", Features]) -> Features | None:
+        """Enough to search by, if a picture's records under this model and others give that."""
+        features = dict(features)
+        for other, records in others.items():
+            for name in self.extractors.keys() & records.keys() - features.keys():
+                if self.extractors[name].can_compare(other.extractors[name]):
+                    features[name] = records[name]
+        self._normalise(features)
+        can_rerank = self.extractors.keys() - self.descriptors.keys() <= features.keys()
+        return features if can_rerank and self.groups_in(features) else None
+
+    def groups_in(self, features: Features) -> list[Group]:
+        """The groups whose every descriptor is among `features`."""
+        return [group for group in self.groups if group.weights.keys() <= features.keys()]
+
+    def _normalise(self, features: Features) -> None:
+        for group in self.groups_in(features):
+            if group.is_normalised and group.s_norm not in features:
+                found = self._cohort.group_similarities(Probe(self, features), group)
+                features[group.s_norm] = cohort_statistics(found)
 
     def keys(self, name: str, records: Sequence[bytes], *, compressed: bool) -> np.ndarray:
         """What FAISS holds for a global descriptor's records."""

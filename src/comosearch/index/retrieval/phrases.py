@@ -35,9 +35,9 @@ def search_by_phrase(
     phrases = {digest: embedding.phrase(text) for digest, embedding in embeddings.items()}
     record = None
     if query is not None:
-        record = probes(query, region, models[:1], [index.db for index in indexes])[0].features[
-            NAME
-        ]
+        [probe] = probes(query, region, models[:1], [index.db for index in indexes])
+        if (record := probe.features.get(NAME)) is None:
+            raise InputError("That picture has no embedding yet, and its file is out of reach.")
     bands = []
     for shard in shards:
         embedding, phrase = embeddings[shard.model.digest], phrases[shard.model.digest]

@@ -26,6 +26,11 @@ def probes(
             features = model.describe(source, region=region, frame=frame, known=known)
         except ImageError as error:
             failure = error
+            if isinstance(query, Entry) and region is None:
+                # It is unplugged, and other frames have been upgraded meanwhile.
+                others = {other: _stored(query, other, dbs) for other in models}
+                if partial := model.stand_in(known, others):
+                    found.append(Probe(model, partial))
             continue
         made |= {model.versions[name]: record for name, record in features.items()}
         found.append(Probe(model, features))

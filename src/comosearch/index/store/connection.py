@@ -5,7 +5,11 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote
+
+if TYPE_CHECKING:
+    from comosearch.model import Model
 
 FORMAT = 2
 AMONG = "IN (SELECT value FROM json_each(?))"
@@ -16,6 +20,8 @@ class Database(sqlite3.Connection):
     """Of the file. Whatever it is, the connection shows the tables of the present format."""
     opened: tuple = ()
     """What the file was like when this connection opened it."""
+    models: "dict[str, Model]"
+    """Those that have been loaded, by digest. An index's connections share them."""
     is_frozen = False
     """It takes no locks and sees no changes, so it is good only while the file stays the same."""
 

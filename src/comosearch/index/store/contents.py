@@ -97,9 +97,7 @@ def frame_with(db: Database, digest: bytes, number: int) -> int | None:
 def features_of(db: Database, model: "Model", frame: int) -> "Features":
     """Those of the records that `model` needs that a frame has."""
     if db.format == 1:
-        from comosearch.model import Model
-
-        own = Model.load(models.archive_of(db, models.current(db).digest))
+        own = models.load_current(db)
         shared = (name for name, version in model.versions.items() & own.versions.items())
         return {name: records_of(db, own, name, [frame])[0] for name in shared}
     query = """SELECT name, version, record FROM features JOIN extractors ON id = extractor

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, TypeVar
 from comosearch.common.errors import StoreError
 from comosearch.index.store import format_1, models
 from comosearch.index.store.connection import FORMAT, Damage, Database, connect, create_tables
-from comosearch.model.presets import digest_of
 
 if TYPE_CHECKING:
     import filelock
@@ -108,18 +107,7 @@ class Store:
                 with suppress(StoreError):
                     self.flush()
 
-    def model(self, db: Database, digest: str) -> "Model":
-        """One of the index's own copies of its models."""
-        from comosearch.model import Model
-
-        if digest not in self._models:
-            if digest_of(archive := models.archive_of(db, digest)) != digest:
-                raise Damage("its model fails its checksum")
-            self._models[digest] = Model.load(archive)
-        return self._models[digest]
-
-    def current_model(self, db: Database) -> "Model":
-        return self.model(db, models.current(db).digest)
+    model, current_model = staticmethod(models.load), staticmethod(models.load_current)
 
     def remember(self, model: "Model") -> None:
         """Spare loading a model that is at hand."""
@@ -165,7 +153,7 @@ class Store:
         with self.reading() as db:
             if db.format == FORMAT:
                 return
-            model = self.current_model(db)
+            model = models.load_current(db)
         with self._explained(), closing(connect(self._path, "mode=rw")) as db:
             db.execute("PRAGMA secure_delete = ON")
             db.execute("BEGIN IMMEDIATE")
@@ -249,7 +237,7 @@ class Store:
 
     def _open(self, options: str, *, frozen: bool) -> Database:
         state, db = self._state(frozen), connect(self._path, options)
-        db.opened, db.is_frozen = state, frozen
+        db.opened, db.is_frozen, db.models = state, frozen, self._models
         try:
             if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
                 raise Damage(f"{DATABASE} is not an index's database")

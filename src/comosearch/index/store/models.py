@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from comosearch.index.store.connection import Damage, Database
+from comosearch.model.presets import digest_of
 
 if TYPE_CHECKING:
     from comosearch.model import Model
@@ -31,8 +32,20 @@ def current(db: Database) -> ModelRow:
     return all_models(db)[0]
 
 
-def archive_of(db: Database, digest: str) -> bytes:
-    return bytes(db.execute("SELECT archive FROM models WHERE digest = ?", (digest,)).fetchone()[0])
+def load(db: Database, digest: str) -> "Model":
+    """One of the index's own copies of its models."""
+    from comosearch.model import Model
+
+    if digest not in db.models:
+        [archive] = db.execute("SELECT archive FROM models WHERE digest = ?", (digest,)).fetchone()
+        if digest_of(archive) != digest:
+            raise Damage("its model fails its checksum")
+        db.models[digest] = Model.load(archive)
+    return db.models[digest]
+
+
+def load_current(db: Database) -> "Model":
+    return load(db, current(db).digest)
 
 
 def put_model(db: Database, model: "Model") -> int:

@@ -55,6 +55,10 @@ class Extractor(ABC):
         """The longer side at which it wants a picture of this size. `usual` is the model's."""
         return usual
 
+    def can_compare(self, other: "Extractor") -> bool:
+        """Whether a query's record from another version of it can stand in for its own."""
+        return False
+
     @staticmethod
     def images_needed(settings: Settings) -> int:
         """The fewest pictures that `learn` can work from."""

@@ -87,6 +87,9 @@ class LocalFeatureExtractor(Extractor):
         features = LocalFeatures.encode(keypoints, space.size, self._projection)
         return features.record(len(features.frames))
 
+    def can_compare(self, other: Extractor) -> bool:
+        return np.array_equal(self._projection, other.arrays["projection"])
+
     def is_record(self, record: bytes) -> bool:
         room, rest = divmod(len(record) - TRAILER_BYTES, KEYPOINT_BYTES)
         return rest == 0 and 0 <= room <= self.count * _MOST_SHARES

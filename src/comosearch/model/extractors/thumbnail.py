@@ -11,5 +11,8 @@ class Thumbnail(Extractor):
     def describe(self, image: WorkingImage) -> bytes:
         return make_thumbnail(image.rgb, image.small).tobytes()
 
+    def can_compare(self, other: Extractor) -> bool:
+        return True
+
     def is_record(self, record: bytes) -> bool:
         return len(record) == THUMBNAIL.itemsize
