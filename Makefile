@@ -9,11 +9,15 @@ demo: .venv/.demo
 test: lint
 	$(BIN)/pytest -n 2
 
-lint: .venv/.dev
+lint: .venv/.dev node_modules/.package-lock.json
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --silent
 
 DATA ?= ../shared/data
 

@@ -1,4 +1,4 @@
-"""What `como serve` adds to a search, how it bears load, and how its grid scrolls.
+"""What `como serve` adds to a search, how it bears load, and how its grid fills and scrolls.
 
 Run as `python -m benchmarks.http DATA`. It starts its own servers, on loopback.
 """
@@ -22,15 +22,21 @@ from urllib.parse import urlsplit
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # As `como` does, so both sides run alike.
 
+import numpy as np
 import psutil
+from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from benchmarks.measure import COMO, best_seconds, print_headings, print_row, sample_files
-from comosearch.index import Index, catalogue
-from comosearch.index.store import Store
+from comosearch.common.stamps import Stamp
+from comosearch.index import Index
+from comosearch.index.store.database import Store
+from comosearch.index.store.files import files_under, put_file
+from tests.images.making import dng
 
 CLIENTS = 32
 GRID_IMAGES = 100_000
+SCREENFUL = 42
 FORM_TYPE = "multipart/form-data; boundary=edge-of-the-form"
 
 _SCROLL = """async () => {
@@ -44,12 +50,21 @@ _SCROLL = """async () => {
     }
     return gaps;
 }"""
+_FILL = """async () => {
+    const isShown = (tile) =>
+        tile.getBoundingClientRect().top > innerHeight || tile.querySelector("img")?.naturalWidth;
+    for (;;) {
+        await new Promise(requestAnimationFrame);
+        const tiles = [...document.querySelectorAll(".tile")];
+        if (tiles.length && tiles.every(isShown)) return performance.now();
+    }
+}"""
 
 
 @contextmanager
-def serving(folder):
+def serving(folder, port=0):
     """Yield a server's process and its port, once it has printed its address."""
-    command = [COMO, "serve", "--index", folder, "--port", "0", "--no-token", "--json"]
+    command = [COMO, "serve", "--index", folder, "--port", str(port), "--no-token", "--json"]
     with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         try:
             yield process, urlsplit(json.loads(process.stdout.readline())["url"]).port
@@ -144,18 +159,66 @@ def make_large_index(folder, files):
     with Index(folder / "index") as index:
         index.add(photos)
     with closing(Store(folder / "index")) as store, store.writing() as db:
-        originals = list(catalogue.files_under(db, str(photos)))
+        originals = list(files_under(db, str(photos)))
         for number in range(len(originals), GRID_IMAGES):
             path, stored = originals[number % len(originals)]
             os.link(path, link := photos / f"{number:06}.jpg")
-            catalogue.put_file(db, str(link), stored)
+            put_file(db, str(link), stored)
+        # Each new link has changed its file's stamp.
+        for path, stored in list(files_under(db, str(photos))):
+            put_file(db, path, stored._replace(stamp=Stamp.of(path)))
     return folder / "index"
 
 
-def measure_grid(port):
-    with sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1280, "height": 800})
+def make_camera_index(folder, data):
+    """A screenful of 12-megapixel files: copies of a phone's HEIC, and of a DNG with a preview."""
+    (photos := folder / "photos").mkdir(parents=True)
+    rgb = np.asarray(Image.open(sample_files(data)[0]).resize((4032, 3024)))
+    kinds = {"heic": (data / "formats/heic/arrow.heic").read_bytes(), "dng": dng(rgb, rgb)}
+    with Index(folder / "index") as index:
+        for number, (suffix, content) in zip(range(SCREENFUL), cycle(kinds.items())):
+            (photos / f"{number}.{suffix}").write_bytes(content)
+            index.add(photos)  # One at a time, so that a copy is recognised and not described.
+    return folder / "index"
+
+
+@contextmanager
+def browser(profile):
+    """Yield a tab of a browser that keeps its cache in `profile`, as a user's does."""
+    options = {
+        "executable_path": shutil.which("chromium"),
+        "viewport": {"width": 1280, "height": 800},
+    }
+    with (
+        sync_playwright() as driver,
+        driver.chromium.launch_persistent_context(profile, **options) as context,
+    ):
+        yield context.new_page()
+
+
+def seconds_to_fill(profile, port):
+    with browser(profile) as page:
+        page.goto(f"http://127.0.0.1:{port}/")
+        return page.evaluate(_FILL) / 1e3
+
+
+def measure_thumbnails(scratch, data):
+    folder = make_camera_index(scratch / "camera", data)
+    with serving(folder) as (_, port):
+        first, again = (seconds_to_fill(scratch / name, port) for name in ("first", "other"))
+    with serving(folder, port):
+        restarted = seconds_to_fill(scratch / "first", port)
+    title = "A screen of 12-megapixel HEIC and RAW"
+    print_row(f"{title}: the first time", f"{first:.2f} s", "")
+    print_row(f"{title}: again, in another browser", f"{again:.2f} s", "1 s")
+    print_row(f"{title}: again, after both have restarted", f"{restarted:.2f} s", "1 s")
+
+
+def measure_grid(scratch, files):
+    with (
+        serving(make_large_index(scratch / "large", files)) as (_, port),
+        browser(scratch / "grid") as page,
+    ):
         page.goto(f"http://127.0.0.1:{port}/")
         page.locator(".tile img").first.wait_for()
         gaps = page.evaluate(_SCROLL)
@@ -165,7 +228,7 @@ def measure_grid(port):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder that holds ukbench/")
+    parser.add_argument("data", type=Path, help="a folder that holds ukbench/ and formats/")
     parser.add_argument("--seconds", type=int, default=60, help="how long the load lasts")
     parser.add_argument("--index", type=Path, help="keep the index here, for the next run")
     arguments = parser.parse_args()
@@ -179,8 +242,8 @@ def main():
             with serving(index.folder) as (process, port):
                 measure_one_client(index, port, photos)
                 measure_many_clients(process, port, photos, arguments.seconds)
-        with serving(make_large_index(scratch / "large", files)) as (_, port):
-            measure_grid(port)
+        measure_thumbnails(scratch, arguments.data)
+        measure_grid(scratch, files)
 
 
 if __name__ == "__main__":

@@ -3,8 +3,10 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import threading
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection
@@ -15,10 +17,13 @@ from tempfile import TemporaryFile
 
 import httpx
 import pillow_heif
+import uvicorn
 
 from comosearch.index import Index, Label
+from comosearch.web import create_app
 from tests.support import COMO, painting, photo, save
 
+TOKEN = "secret"
 MARKUP = "<img src=x onerror=alert(1)>"
 PART = (200, 60, 300, 260)
 """Where `part.png` was cut from `coffee.png`."""
@@ -56,7 +61,7 @@ def make_collection(folder):
 
 @dataclass
 class Server:
-    process: subprocess.Popen
+    process: subprocess.Popen | None
     link: str
     """As it was printed."""
     token: str | None
@@ -70,7 +75,7 @@ class Server:
         return self.link.partition("#")[0]
 
     def id_of(self, name):
-        images = self.client.get("/api/images").json()["images"]
+        images = self.client.get("/api/images?limit=1000").json()["images"]
         return next(image["id"] for image in images if image["name"] == name)
 
 
@@ -99,6 +104,40 @@ def serving(index, *options, **popen_options):
         said = log.read()
         assert line, said
         assert "Traceback" not in said, said
+
+
+@contextmanager
+def running(index, port=0, **options):
+    """Serve on a thread of this process, which starts sooner. Its client has the token."""
+    config = uvicorn.Config(create_app(index, token=TOKEN, **options), log_level="warning")
+    with socket.create_server(("127.0.0.1", port)) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        server = uvicorn.Server(config)
+        (thread := threading.Thread(target=server.run, args=[[listener]], daemon=True)).start()
+        headers = {"authorization": f"Bearer {TOKEN}"}
+        try:
+            with httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False) as client:
+                yield Server(None, f"{url}#token={TOKEN}", TOKEN, index.folder, client, [])
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def eventually(condition):
+    """What `condition` gives, once that is true."""
+    deadline = time.monotonic() + 90
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, "It never came true."
+        time.sleep(0.05)
+    return outcome
+
+
+def add_twins(photos, count, first=0):
+    """`count` small paintings, each with an identical file under `twins`."""
+    (photos / "twins").mkdir(exist_ok=True)
+    for seed in range(first, first + count):
+        path = save(painting(seed, (96, 72)), photos / f"{seed:03}.png")
+        shutil.copy(path, photos / "twins" / f"{seed:03} copy.png")
 
 
 @contextmanager

@@ -149,11 +149,11 @@ def test_errors_are_json_with_a_reason(server, address, status, words):
 
 def test_it_sees_what_is_indexed_while_it_runs(empty_server, add_painting):
     client, files = empty_server.client, {"image": encoded(painting(0))}
-    before = client.get("/api/health").json()["revision"]
     assert names(client.post("/api/search", files=files)) == []
+    add_painting("a.png")
+    before = client.get("/api/health").json()["revision"]
     assert client.get("/api/duplicates").json()["groups"] == []
 
-    add_painting("a.png")
     size = add_painting("b.png").stat().st_size
     assert client.get("/api/health").json()["revision"] > before
     assert names(client.post("/api/search", files=files)) == ["a.png", "b.png"]
@@ -192,7 +192,7 @@ def test_a_name_that_is_not_utf8_survives(empty_server, add_painting):
 def test_slow_duplicates_report_progress_and_run_once(server, monkeypatch):
     started, may_finish, runs = threading.Event(), threading.Event(), []
 
-    def slow(*, similar, progress, **where):
+    def slow(*, similar, progress, **others):
         runs.append(similar)
         progress("Comparing", 3, 11)
         started.set()

@@ -4,12 +4,15 @@ import signal
 import subprocess
 import sys
 from http.client import HTTPConnection
+from pathlib import Path
 
+import httpx
 import psutil
 import pytest
 
+from comosearch.web import Control, serve
 from tests.support import COMO, ROOT, como, needs_posix
-from tests.web.serving import serving
+from tests.web.serving import eventually, serving
 
 
 def test_it_listens_on_loopback_alone(locked_server):
@@ -51,7 +54,70 @@ def test_it_stops_promptly_while_a_request_is_unfinished(server):
 def test_a_port_in_use_and_a_missing_index_are_explained(server):
     port = server.client.base_url.port
     assert "--port" in como("serve", "--port", port, "--index", server.index, status=1).stderr
-    assert "como index" in como("serve", status=1).stderr
+    assert "como index" in como("serve", "--read-only", status=1).stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux hides the link in a file")
+def test_with_no_index_it_opens_the_welcome_and_shows_no_other_account_the_token(tmp_path):
+    (browser := tmp_path / "browser").write_text(f'#!/bin/sh\necho "$1" > {tmp_path}/opened')
+    browser.chmod(0o700)
+    environment = os.environ | {"BROWSER": str(browser)}
+    command = [*COMO, "serve", "--port", "0"]
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            link = process.stdout.readline().split()[-1]
+            opened = eventually(lambda: "".join(p.read_text() for p in tmp_path.glob("opened")))
+            page = Path(opened.strip().removeprefix("file://"))
+            assert link in page.read_text()
+            assert page.stat().st_mode & 0o777 == 0o600
+            url, token = link.split("#token=")
+            headers = {"authorization": f"Bearer {token}"}
+            status = httpx.get(f"{url}api/status", headers=headers, trust_env=False).json()
+            assert (status["images"], status["read_only"], status["watching"]) == (0, None, True)
+        finally:
+            process.send_signal(signal.SIGINT)
+    assert not page.exists()
+
+
+@pytest.mark.parametrize(
+    ("host", "options", "control", "watch"),
+    [
+        ("127.0.0.1", {}, Control.THIS_MACHINE, True),
+        ("127.0.0.1", {"no_token": True}, Control.NOBODY, False),
+        ("127.0.0.1", {"allow_changes": False}, Control.NOBODY, False),
+        ("0.0.0.0", {}, Control.NOBODY, True),
+        ("0.0.0.0", {"allow_changes": True}, Control.ANY_DEVICE, True),
+    ],
+)
+def test_off_loopback_changes_must_be_allowed(index, monkeypatch, host, options, control, watch):
+    def create_app(index, *, token, **chosen):
+        raise LookupError(chosen)
+
+    monkeypatch.setattr("comosearch.web.server.create_app", create_app)
+    with pytest.raises(LookupError) as stop:
+        serve(index, host, 0, **options)
+    assert stop.value.args == ({"control": control, "watch": watch},)
+
+
+@needs_posix
+def test_the_demo_ends_by_offering_a_page_that_only_reads(server):
+    terminal, other_end = os.openpty()
+    os.write(terminal, b"y\n")
+    command = [*COMO, "demo", server.index.with_name("photos")]
+    streams = {"stdin": other_end, "stdout": other_end, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, env=os.environ | {"BROWSER": "true"}, **streams) as process:
+        os.close(other_end)
+        try:
+            with open(terminal, encoding="utf-8", closefd=False) as lines:
+                link = next(line for line in lines if "#token=" in line).split()[-1]
+            url, token = link.split("#token=")
+            headers = {"authorization": f"Bearer {token}"}
+            status = httpx.get(f"{url}api/status", headers=headers, trust_env=False).json()
+            assert status["images"] > 11
+            assert status["read_only"]
+        finally:
+            process.send_signal(signal.SIGINT)
+    os.close(terminal)
 
 
 @pytest.mark.parametrize(

@@ -8,51 +8,16 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from PIL import Image
 
-from tests.web.serving import MARKUP, PART, proxying, serving
-
-playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
-expect = playwright.expect
-expect.set_options(timeout=20_000)
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def page(browser):
-    """A tab in which no script may fail, break the page's policy or call another host."""
-    faults = []
-
-    def note_request(request):
-        if not request.url.removeprefix("blob:").startswith(("http://127.0.0.1:", "data:")):
-            faults.append(request.url)
-
-    with browser.new_context(viewport={"width": 1200, "height": 800}) as context:
-        tab = context.new_page()
-        tab.on("pageerror", faults.append)
-        tab.on("dialog", faults.append)
-        tab.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        tab.on("request", note_request)
-        yield tab
-    assert faults == []
+from tests.support import photo
+from tests.web.browsing import PHONE, expect, expect_shown, playwright, press
+from tests.web.serving import MARKUP, PART, encoded, proxying, serving
 
 
 def search_by(page, server, name):
     page.goto(f"{server.url}#/search?id={server.id_of(name)}")
     expect(page.locator(".card")).to_have_count(10)
-
-
-def expect_shown(pictures, count):
-    expect(pictures).to_have_count(count)
-    for picture in pictures.all():
-        expect(picture).not_to_have_js_property("naturalWidth", 0)
 
 
 def region_of(page):
@@ -64,7 +29,7 @@ def test_browse_search_open_and_go_back(page, server):
     expect_shown(page.locator(".tile img"), 11)  # HEIC and TIFF among them.
     page.get_by_role("link", name="cat.jpg").click()
     best = page.locator(".card").first
-    expect(best).to_contain_text(re.compile(r"cat copy\.jpg1\.00451 × 300 · \d+ kB"))
+    expect(best).to_contain_text(re.compile(r"1\.00cat copy\.jpg451 × 300 · \d+ kB"))
 
     best.click()
     dialog = page.get_by_role("dialog")
@@ -109,7 +74,7 @@ def test_a_picked_crop_is_outlined_in_its_original(page, server):
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name="Search by picture").click()
     chooser.value.set_files(server.index.parent / "part.png")
-    page.get_by_role("button", name="Match coffee.png").click()
+    page.get_by_role("button", name=re.compile("Match.*coffee.png")).click()
     outline = page.locator("dialog figure").last.locator(".outline")
     drawn = outline.evaluate(
         "path => { const b = path.getBBox(); return [b.x, b.y, b.width, b.height] }"
@@ -128,41 +93,42 @@ def test_a_dragged_box_searches_for_that_part(page, server):
     assert region_of(page) == pytest.approx([150, 0, 300, 200], abs=3)
     expect(page.locator(".query .outline")).to_be_visible()
     page.go_back()
-    expect(page.get_by_role("heading", name="Like this picture")).to_be_visible()
+    expect(page.get_by_role("heading", name="No other match in your library")).to_be_visible()
     expect(page.locator(".query .outline")).to_have_count(0)
 
 
 def test_the_keyboard_is_enough(page, server):
-    def press(*keys):
-        for key in keys:
-            page.keyboard.press(key)
-
     page.goto(server.url)
     expect_shown(page.locator(".tile img"), 11)
-    press(*["Tab"] * 7, "End", "Home", *["ArrowRight"] * 3)
-    coffee = page.get_by_role("link", name="coffee.png")
+    page.get_by_role("button", name="Any date").focus()
+    press(page, "Tab", "End", "Home", "Space")
+    expect(page.get_by_role("dialog")).to_contain_text("1 of 11")
+    press(page, "Escape")
+    expect(page.locator(".tile").first).to_be_focused()
+    press(page, "End")
+    coffee = page.get_by_role("link", name="coffee.png")  # It was written first.
     expect(coffee).to_be_focused()
-    press("Enter")
+    press(page, "Enter")
     expect(page.locator(".selectable")).to_be_visible()
-    press("Tab", "ArrowRight", "ArrowRight", "Shift+ArrowDown", "Enter")
+    press(page, "Tab", "ArrowRight", "ArrowRight", "Shift+ArrowDown", "Enter")
     assert region_of(page) == [165, 100, 300, 215]
 
-    expect(page.locator(".card")).to_have_count(10)
-    expect(page.locator(".selectable")).to_be_visible()
-    press(*["Tab"] * 5, "ArrowRight", "Enter")
+    expect(page.get_by_role("heading", name="for this part")).to_be_visible()
+    page.get_by_role("button", name="Any date").focus()
+    press(page, "Tab", "ArrowRight", "Enter")
     expect(page.get_by_role("dialog")).to_contain_text("2 of 10")
-    press("ArrowRight")
+    press(page, "ArrowRight")
     expect(page.get_by_role("dialog")).to_contain_text("3 of 10")
-    press("Escape")
-    expect(page.locator(".card").nth(1)).to_be_focused()
-    for _ in range(2):
-        page.go_back()
+    press(page, "Escape")
+    expect(page.locator(".card").nth(2)).to_be_focused()
+    page.go_back()
+    page.go_back()
     expect(coffee).to_be_focused()
 
 
 def test_keywords_and_their_regions(page, server):
     page.goto(server.url)
-    box = page.get_by_role("combobox", name="Keyword")
+    box = page.get_by_role("combobox", name="Search")
     box.fill("dragon")
     box.press("Enter")
     expect(page.get_by_role("heading", name="Nothing found")).to_be_visible()
@@ -176,9 +142,52 @@ def test_keywords_and_their_regions(page, server):
     expect(region).to_be_hidden()
 
 
+def test_a_suggested_keyword_keeps_the_query(page, server):
+    page.goto(f"{server.url}#/search?id={server.id_of('cat.jpg')}&keyword=foto")
+    page.locator(".choices").get_by_role("link", name="photo").click()
+    expect(page.locator(".card")).to_have_count(2)
+    expect(page.locator(".query strong")).to_have_text("cat.jpg")
+
+
+def test_an_unrelated_upload_is_said_to_have_no_match(page, server):
+    page.goto(server.url)
+    files = [
+        {"name": name, "mimeType": "image/png", "buffer": encoded(Image.fromarray(photo(name)))}
+        for name in ("rocket.jpg", "coffee.png")
+    ]
+    page.evaluate("document.getElementById('file').multiple = true")
+    page.set_input_files("#file", files)
+    expect(page.get_by_role("heading", level=1)).to_have_text("No match in your library")
+    expect(page.locator(".toast")).to_contain_text("for rocket.jpg; 1 other file was left out")
+    expect(page.locator(".card")).to_have_count(0)
+    page.get_by_role("link", name="Show the nearest anyway").click()
+    expect(page.locator(".card")).to_have_count(11)
+    expect(page.get_by_role("heading", level=2)).to_contain_text(["Probably unrelated"])
+
+
+def test_an_upload_can_be_boxed_after_its_file_has_gone(page, server, tmp_path):
+    page.goto(server.url)
+    page.set_input_files("#file", shutil.copy(server.index.parent / "part.png", tmp_path))
+    expect(page.get_by_role("heading", name="1 match in your library")).to_be_visible()
+    (tmp_path / "part.png").unlink()
+    page.locator(".selectable").press("ArrowRight")
+    press(page, "Enter")
+    expect(page.get_by_role("heading", name="1 match for this part")).to_be_visible()
+
+
+def test_a_dropped_folder_is_said_to_be_one(page, server, tmp_path):
+    page.goto(server.url)
+    expect(page.locator(".tile")).to_have_count(11)
+    browser = page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(tmp_path)], "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        browser.send("Input.dispatchDragEvent", {"type": kind, "x": 300, "y": 600, "data": data})
+    expect(page.get_by_role("alert")).to_contain_text("That is a folder")
+
+
 def test_names_and_keywords_stay_text(page, server):
     search_by(page, server, f"{MARKUP}.png")
-    expect(page.locator(".query .name")).to_have_text(f"{MARKUP}.png")
+    expect(page.locator(".query strong")).to_have_text(f"{MARKUP}.png")
     page.get_by_role("link", name=MARKUP).click()
     expect(page.get_by_role("heading", level=1)).to_have_text(f"Tagged {MARKUP}")
     page.get_by_role("button", name=MARKUP).click()
@@ -191,7 +200,9 @@ def test_duplicates_stand_side_by_side(page, server):
     page.get_by_role("link", name="Duplicates").click()
     expect_shown(page.locator(".group img"), 2)
     best, other = page.locator(".group .card").all()
-    expect(best).to_contain_text("Best copy")
+    expect(best).to_contain_text("Keeper")
+    expect(other).to_contain_text("Identical The same bytes")
+    expect(page.get_by_role("button", name="Set aside")).to_have_count(0)  # It has no token.
     assert best.bounding_box()["y"] == other.bounding_box()["y"]
     other.click()
     expect_shown(page.locator("dialog img"), 2)
@@ -203,9 +214,10 @@ def test_a_huge_grid_holds_only_what_is_near_the_screen(page, server, total):
         query = parse_qs(urlsplit(route.request.url).query)
         offset, limit = int(query["offset"][0]), int(query["limit"][0])
         places = range(offset, min(offset + limit, total))
-        images = [{"id": 1 + place % 11, "name": f"{place}.jpg"} for place in places]
+        images = [{**real[place % 11], "name": f"{place}.jpg"} for place in places]
         route.fulfill(json={"total": total, "images": images})
 
+    real = server.client.get("/api/images").json()["images"]
     page.route(re.compile(r"api/images\?"), list_images)
     page.goto(server.url)
     page.get_by_role("link", name="0.jpg", exact=True).press("End")
@@ -222,7 +234,6 @@ def test_a_huge_grid_holds_only_what_is_near_the_screen(page, server, total):
 def test_an_empty_library_says_what_to_do_and_then_fills(page, empty_server, add_painting):
     page.goto(empty_server.url)
     expect(page.get_by_role("status")).to_contain_text("como index FOLDER")
-    expect(page.get_by_role("combobox", name="Keyword")).to_be_hidden()
     path = add_painting("new.png")
     expect_shown(page.locator(".tile img"), 1)
     path.unlink()
@@ -245,18 +256,46 @@ def test_waiting_and_failure_are_explained(page, server):
     expect(page.get_by_role("alert")).to_contain_text("notes.txt: not a readable")
 
 
+@pytest.mark.parametrize("page", [PHONE | {"color_scheme": "dark"}], indirect=True)
 def test_it_fits_a_phone_in_the_dark(page, server):
-    page.set_viewport_size({"width": 320, "height": 640})
-    page.emulate_media(color_scheme="dark")
-    for view, ready in (("", ".tile img"), ("duplicates", ".card"), ("search?id=1", ".card")):
+    views = {"": ".tile img", "folders": ".panel", "duplicates": ".card", "search?id=1": ".query"}
+    for view, ready in views.items():
         page.goto(f"{server.url}#/{view}")
         expect(page.locator(ready).first).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= 320
+    assert page.locator(".bar").bounding_box()["height"] < 60
     page.locator(".card").first.click()
+    for easel in page.locator("dialog .easel").all():
+        expect(easel).to_be_in_viewport(ratio=1)
+    page.get_by_role("button", name="Histogram").click()
     expect(page.locator(".histogram")).to_have_count(2)
+    expect(page.locator("dialog .easel").last).to_be_in_viewport(ratio=1)
     assert page.locator("dialog").evaluate("dialog => dialog.scrollWidth") <= 320
     background = page.evaluate("getComputedStyle(document.documentElement).backgroundColor")
     assert max(map(int, re.findall(r"\d+", background))) < 50
+
+
+@pytest.mark.parametrize("page", [PHONE], indirect=True)
+def test_a_finger_scrolls_the_query_until_it_is_asked_to_draw(page, server):
+    def swipe():
+        frame = page.locator(".selectable").bounding_box()
+        for kind, step in (("Start", 0), *(("Move", n) for n in range(1, 6)), ("End", None)):
+            x, y = frame["x"] + 40, frame["y"] + frame["height"] - 10
+            points = [] if step is None else [{"x": x + 8 * step, "y": y - 16 * step}]
+            fingers.send(
+                "Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points}
+            )
+
+    fingers = page.context.new_cdp_session(page)
+    search_by(page, server, "coffee.png")
+    swipe()
+    page.wait_for_function("() => scrollY > 30")
+    assert "region" not in page.url
+    page.reload()
+    page.get_by_role("button", name="Search for a part").click()
+    page.evaluate("scrollTo(0, 0)")
+    swipe()
+    page.wait_for_url(re.compile("region="))
 
 
 def test_the_token_is_asked_for_and_leaves_the_address(page, locked_server):

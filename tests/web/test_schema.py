@@ -1,14 +1,23 @@
 """The API against its own OpenAPI document."""
 
 import pytest
+from fastapi import FastAPI
 from hypothesis import given, settings, strategies
 
-from comosearch.web.api import router
+from comosearch.web.routes import router
 from tests.support import painting
 from tests.web.serving import encoded
 
 schemathesis = pytest.importorskip("schemathesis", reason="Schemathesis is not installed")
 checks = pytest.importorskip("schemathesis.specs.openapi.checks")
+
+(_app := FastAPI()).include_router(router)
+OPERATIONS = [(path, each) for path, some in _app.openapi()["paths"].items() for each in some]
+# Wrong input is slow to make, so it goes to the routes that between them have each kind of option.
+CASES = [(*operation, schemathesis.GenerationMode.POSITIVE) for operation in OPERATIONS] + [
+    (path, "get", schemathesis.GenerationMode.NEGATIVE)
+    for path in ("/api/search", "/api/images/{id}/thumbnail", "/api/skipped")
+]
 
 
 @pytest.fixture(scope="module")
@@ -16,13 +25,11 @@ def document(server):
     return schemathesis.openapi.from_url(f"{server.url}openapi.json")
 
 
-@pytest.mark.parametrize("mode", list(schemathesis.GenerationMode))
-@pytest.mark.parametrize("route", router.routes, ids=lambda route: route.name)
-@settings(max_examples=12)
+@pytest.mark.parametrize(("path", "method", "mode"), CASES)
+@settings(max_examples=8)
 @given(data=strategies.data())
-def test_answers_follow_the_schema(document, route, mode, data):
-    [method] = route.methods
-    operation = document[route.path][method]
+def test_answers_follow_the_schema(document, path, method, mode, data):
+    operation = document[path][method]
     takes_input = operation.query or operation.path_parameters
     case = data.draw(operation.as_strategy(mode) if takes_input else operation.as_strategy())
     # No schema can say that bytes must be a picture, or that a region must lie within one.
@@ -39,7 +46,7 @@ def test_successful_answers_follow_it_too(server, document):
         ("GET", "/api/search", {"params": {"keyword": "photo"}}),
         ("GET", "/api/images/{id}", {}),
         ("GET", "/api/images/{id}/descriptor", {}),
-        ("GET", "/api/duplicates", {}),
+        *(("GET", f"/api/{name}", {}) for name in ("duplicates", "status", "folders", "months")),
     ]
     for method, path, options in calls:
         response = server.client.request(method, path.format(id=server.id_of("cat.jpg")), **options)

@@ -20,6 +20,7 @@ from comosearch.cli.options import (
 )
 from comosearch.cli.output import emit, progress_bar, say, show, table
 from comosearch.cli.phrases import phrase_in, say_how_it_fits, say_unseen
+from comosearch.cli.serve import offer_the_page
 from comosearch.cli.streams import reader_has_left
 from comosearch.common.errors import ImageError, InputError
 from comosearch.common.outputs import Output, check_outputs
@@ -190,4 +191,5 @@ def demo(
         if html:
             write_search_sheet(html, [*results, (str(small), index.search(small, 3))])
             say(f"Wrote {html}.")
-    show("Next: como index ~/Pictures, then como search PHOTO or como serve")
+        show("Next: como serve, to choose your own folders in a browser; or como index ~/Pictures")
+        offer_the_page(index)

@@ -8,6 +8,8 @@ from comosearch.images.left_out import LeftOut
 
 Point = tuple[float, float]
 Relation = Literal["keeper", "identical", "copy", "edit", "unchecked", "similar"]
+CHOSEN = "your choice"
+"""The reason of a keeper that the user chose."""
 Status = Literal["identical", "copy", "variant", "new", "unread"]
 
 

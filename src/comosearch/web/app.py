@@ -13,10 +13,10 @@ from starlette.types import ASGIApp
 
 from comosearch import __version__
 from comosearch.index import Index
-from comosearch.web.api import router
-from comosearch.web.guard import Guard, refuse_changes
+from comosearch.web.guard import Control, Guard, refuse_changes
 from comosearch.web.library import Library
 from comosearch.web.responses import explain_failures
+from comosearch.web.routes import router
 from comosearch.web.tokens import check_token
 from comosearch.web.warming import warm_up
 
@@ -26,11 +26,18 @@ _STATIC = Path(__file__).with_name("static")
 mimetypes.add_type("text/javascript", ".js")
 
 
-def create_app(index: Index, *, token: str | None = None) -> ASGIApp:
+def create_app(
+    index: Index,
+    *,
+    token: str | None = None,
+    control: Control = Control.NOBODY,
+    watch: bool = False,
+) -> ASGIApp:
     """An application that serves `index`, warmed up so that its first request is quick.
 
     With a `token`, API calls must bear it. Without one, they must be addressed to loopback,
-    and can only read.
+    and can only read. `control` says who may make changes. With `watch`, it keeps the index up
+    to date for as long as it runs.
     """
     if token is not None:
         check_token(token)
@@ -38,7 +45,11 @@ def create_app(index: Index, *, token: str | None = None) -> ASGIApp:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         await run_in_threadpool(len, index)  # Loads the machinery of FastAPI's own threads.
-        yield
+        library.upkeep.start(watch=watch)
+        try:
+            yield
+        finally:
+            library.upkeep.stop()
 
     app = FastAPI(
         title="CoMo Search",
@@ -51,6 +62,7 @@ def create_app(index: Index, *, token: str | None = None) -> ASGIApp:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.library = library = Library(index)
+    app.state.control = control if token else Control.NOBODY
     library.searchers.submit(warm_up, index).result()  # Some buffers belong to each thread.
     explain_failures(app)
     app.include_router(router)

@@ -3,6 +3,7 @@
 import ipaddress
 import re
 import secrets
+from enum import Enum, auto
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
@@ -18,6 +19,7 @@ _PUBLIC = re.compile(
     r"/(docs|openapi\.json|(static|swagger)/.*)?"
 )  # They hold nothing of an index.
 _POSTS_THAT_READ = ("/api/search", "/api/descriptor", "/api/preview")
+_PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 _HEADERS = {
     "content-security-policy": (
         "default-src 'self'; img-src 'self' blob: data:; object-src 'none'; base-uri 'none'; "
@@ -29,6 +31,14 @@ _HEADERS = {
     "x-content-type-options": "nosniff",
 }
 _RAW_HEADERS = Headers(_HEADERS).raw
+
+
+class Control(Enum):
+    """Who may list the disk, and change the index or a file. All of them need the token."""
+
+    NOBODY = auto()
+    THIS_MACHINE = auto()
+    ANY_DEVICE = auto()
 
 
 def _is_loopback(host: str) -> bool:
@@ -89,6 +99,29 @@ async def refuse_changes(request: Request) -> None:
     """Keeps a server without a token read-only, whatever routes it has."""
     if request.method not in ("GET", "HEAD") and _route(request.scope) not in _POSTS_THAT_READ:
         raise HTTPException(403, "A server without a token changes nothing.")
+
+
+async def require_control(request: Request) -> None:
+    if reason := why_read_only(request):
+        raise HTTPException(403, reason)
+
+
+def why_read_only(request: Request) -> str | None:
+    """Why this request may not list the disk or change anything, if it may not."""
+    control, headers = request.app.state.control, request.headers
+    if control is Control.NOBODY:
+        return "This server only reads. `como serve --allow-changes` lets the page make changes."
+    host = headers.get("host", "")
+    # A browser names the page that asks in one of these. A program names none.
+    page = headers.get("origin") or headers.get("referer")
+    page_host = host if page is None else page.partition("://")[2].partition("/")[0]
+    is_local = _names_loopback(host) and _names_loopback(page_host)
+    if control is Control.THIS_MACHINE and (not is_local or any(map(headers.get, _PROXY_HEADERS))):
+        return "From another device or through a proxy, changes need `como serve --allow-changes`."
+    is_own = page_host in (host, headers.get("x-forwarded-host"))
+    if not is_own and headers.get("sec-fetch-site") != "same-origin":
+        return "Changes must come from this server's own page. A proxy must pass on the Host."
+    return None
 
 
 def _route(scope: Scope) -> str:

@@ -7,3 +7,7 @@ PAGE = 1000
 SEARCH_OFFSET = 10_000
 """A search by picture scores every hit that it skips."""
 THUMBNAIL_SIDE = 2048
+SMALLEST_SIDE = 16
+FULL_SIZE_SIDE = 16_384
+FULL_SIZE_PIXELS = 50_000_000
+"""With the side above, what every browser decodes."""

@@ -13,8 +13,29 @@ from starlette.requests import ClientDisconnect
 
 from comosearch.common.errors import ComoError, ImageError, ImageTooLargeError, InputError
 from comosearch.common.text import printable
+from comosearch.web.answers import Failure
 
 _STATUSES = ((ImageTooLargeError, 413), (ImageError, 415), (InputError, 422))
+_FAILURES = {
+    400: "The request is malformed, or its Host header is not allowed.",
+    401: "The server has a token, and the request lacks it.",
+    403: "The request came from another site, or may not change anything.",
+    404: "The index has no image with this id.",
+    409: "The file or the group has changed since it was listed.",
+    410: "The image's file is gone or cannot be read.",
+    413: "The upload is past the byte limit or the pixel limit.",
+    415: "The upload is not a readable picture in a multipart form.",
+    422: "A parameter is not usable.",
+    503: "The index cannot be read.",
+}
+
+
+def failures(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """How a route may fail, for the OpenAPI document."""
+    return {code: {"model": Failure, "description": _FAILURES[code]} for code in statuses}
+
+
+READS_A_FILE = failures(404, 409, 410)
 
 
 class Json(JSONResponse):

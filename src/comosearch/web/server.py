@@ -5,6 +5,7 @@ import ipaddress
 import logging
 import socket
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -13,6 +14,8 @@ import uvicorn
 from comosearch.common.errors import ComoError, InputError
 from comosearch.index import Index
 from comosearch.web.app import create_app
+from comosearch.web.guard import Control
+from comosearch.web.opening import open_in_browser
 from comosearch.web.tokens import kept_token
 
 _SECONDS_TO_FINISH = 2
@@ -37,23 +40,32 @@ def serve(
     *,
     token: str | None = None,
     no_token: bool = False,
+    allow_changes: bool | None = None,
+    open_browser: bool = False,
     on_ready: Callable[[Address], object] = lambda address: print(address.link, flush=True),
 ) -> None:
     """Serve `index` until interrupted, to those who have `token`, or else the one kept for it.
 
     With `no_token`, every account on this machine may read it, and none may change anything.
+    Otherwise the index is kept up to date, and the page may make changes on loopback. With
+    `allow_changes` it may from anywhere, and if that is False, the index is only read.
     """
+    if no_token and allow_changes:
+        raise InputError("Changes need a token.")
     if no_token and token is not None:
         raise InputError("Give a token or no_token, not both.")
-    with _listen(host, port) as listener:
+    with _listen(host, port) as listener, ExitStack() as cleanup:
         bound, port = listener.getsockname()[:2]
         ip = ipaddress.ip_address(bound)
         if no_token and not ip.is_loopback:
             raise InputError(f"Other devices can reach {host}, so serving there needs a token.")
         if token is None and not no_token:
             token = kept_token(index.folder)
+        watch = token is not None and allow_changes is not False
+        control = Control.THIS_MACHINE if watch and ip.is_loopback else Control.NOBODY
+        control = Control.ANY_DEVICE if allow_changes else control
         config = uvicorn.Config(
-            create_app(index, token=token),
+            create_app(index, token=token, control=control, watch=watch),
             ws="none",
             log_level="warning",
             access_log=False,  # It would list which pictures and keywords were asked for.
@@ -73,6 +85,8 @@ def serve(
             async def startup(self, sockets: list[socket.socket] | None = None) -> None:
                 await super().startup(sockets)
                 on_ready(address)
+                if open_browser:
+                    open_in_browser(address.link, cleanup)
 
         Server(config).run([listener])
 

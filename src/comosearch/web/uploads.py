@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any, TypeVar
 
 from fastapi import HTTPException, Request
 from python_multipart.exceptions import FormParserError
@@ -12,10 +12,14 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 
 from comosearch.common.errors import ImageError, InputError
 from comosearch.web import limits
+from comosearch.web.options import Options
+from comosearch.web.responses import failures
+
+Some = TypeVar("Some", bound=Options)
 
 _HOW = "Send the picture as a file, in the field `image` of a multipart/form-data body."
 
-UPLOAD_BODY = {
+_BODY = {
     "requestBody": {
         "required": True,
         "content": {
@@ -29,6 +33,7 @@ UPLOAD_BODY = {
         },
     }
 }
+TAKES_AN_UPLOAD: dict[str, Any] = {"responses": failures(413, 415), "openapi_extra": _BODY}
 """What `read_upload` takes, in OpenAPI's terms."""
 
 
@@ -38,6 +43,13 @@ class Upload:
     file: IO[bytes]
     fields: dict[str, str]
     """The form's text fields."""
+
+    def completing(self, options: Some) -> Some:
+        """`options` from the address, with those that are fields of the form."""
+        if not self.fields:
+            return options
+        given = options.model_dump(by_alias=True, exclude_unset=True)
+        return options.model_validate(given | self.fields)
 
     @contextmanager
     def opened(self) -> Iterator[IO[bytes]]:

@@ -12,7 +12,7 @@ from comosearch.common.stamps import Stamp
 from comosearch.images.placeholders import is_placeholder
 from comosearch.index.filters import Filter
 from comosearch.index.ingest.describing import digest_file
-from comosearch.index.results import Entry
+from comosearch.index.results import CHOSEN, Entry
 from comosearch.index.store import decisions, entries, files
 from comosearch.index.store.connection import Database
 from comosearch.index.store.database import Store
@@ -27,7 +27,7 @@ _TRASH = re.compile(
 _COPY_NAME = re.compile(r"^copy of |[ _-]copy( ?\(?\d+\)?)?$| ?\(\d\d?\)$|conflicted copy", re.I)
 # In the order of a file's rank.
 _MERITS = (
-    *("in reach", "your choice", "", "not in the trash", "in the preferred folder"),
+    *("in reach", CHOSEN, "", "not in the trash", "in the preferred folder"),
     *("has other hard links", "not named as a copy", "the older file", "the shorter path"),
 )
 

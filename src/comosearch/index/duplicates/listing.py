@@ -10,7 +10,7 @@ from comosearch.index.duplicates.grouping import Family, is_spare
 from comosearch.index.duplicates.holdings import File, Holdings
 from comosearch.index.duplicates.judging import Judge
 from comosearch.index.duplicates.links import Links
-from comosearch.index.results import Duplicate, Entry, Group, Relation
+from comosearch.index.results import CHOSEN, Duplicate, Entry, Group, Relation
 from comosearch.matching.placement import outline
 from comosearch.matching.verdict import Kinship
 
@@ -55,7 +55,7 @@ def _group(family: Family, holdings: Holdings) -> Group:
 
 def _merit(family: Family, best: File, twins: list[File], holdings: Holdings) -> str:
     if best.entry.digest in holdings.decisions.keepers:
-        return "your choice"
+        return CHOSEN
     verdicts = sorted(family.members.values(), key=lambda verdict: -verdict.lead)
     if merits := list(dict.fromkeys(v.merit for v in verdicts if v.lead > 0 and v.merit)):
         return ", ".join(merits[:2])

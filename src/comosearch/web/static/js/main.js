@@ -1,94 +1,102 @@
-// Shows the view that the address names. Recent views are kept, so going back is instant.
+// Draws the view that the address names, from the store.
 
-import { hideComparison, showComparison } from "./comparison.js";
-import { duplicatesView } from "./duplicates.js";
-import { loadKeywords, showKeyword } from "./keywords.js";
-import { libraryView } from "./library.js";
-import { currentRoute } from "./route.js";
-import { searchView } from "./search.js";
-import { forgetThumbnails } from "./thumbnails.js";
-import { takeTokenFromAddress } from "./token.js";
-import { acceptUploads } from "./uploads.js";
-import { watchIndex } from "./watching.js";
+import { button, h, patch, targetOf } from "./core/dom.js";
+import { keepPlaces, leavePlace, restorePlace, reveal } from "./core/places.js";
+import { currentRoute } from "./core/route.js";
+import { passing, refresh, start, state, update } from "./core/store.js";
+import { acceptUploads } from "./core/subjects.js";
+import { takeTokenFromAddress } from "./core/token.js";
+import { bar } from "./parts/bar.js";
+import { failure, loading, sentence } from "./parts/notices.js";
+import { duplicatesView } from "./views/duplicates.js";
+import { foldersView } from "./views/folders.js";
+import { libraryView } from "./views/library.js";
+import { searchView } from "./views/search.js";
 
 const VIEWS = new Map([
   ["search", searchView],
   ["duplicates", duplicatesView],
+  ["folders", foldersView],
 ]);
-const KEPT_VIEWS = 20;
 
-const main = document.querySelector("main");
-const kept = new Map(); // By address, the most recently shown last.
-let current = null;
+const page = /** @type {HTMLElement} */ (document.getElementById("page"));
+/** @type {Route | null} */
+let drawn = null;
 
-function viewFor({ view, parameters, base }) {
-  const known = kept.get(base);
-  const isSound = known && !known.isStale && !known.element.querySelector("[role=alert]");
-  const found = isSound || known === current ? known : (VIEWS.get(view) ?? libraryView)(parameters);
-  kept.delete(base);
-  kept.set(base, found);
-  if (kept.size > KEPT_VIEWS) kept.delete(kept.keys().next().value);
-  return found;
+/** @type {(route: Route) => View} */
+function viewOf(route) {
+  const { status, failure: error } = state;
+  // What is on the screen can wait for a server that has stopped, but not for one that refuses.
+  if (status && !error?.status) return (VIEWS.get(route.view) ?? libraryView)(route, status);
+  return {
+    title: "Welcome",
+    content: error ? failure(error) : loading("Opening…"),
+    isReady: false,
+  };
 }
 
-function switchTo(view, route) {
-  hideComparison();
-  if (current) Object.assign(current, { scroll: scrollY, focus: document.activeElement });
-  const isFirst = current === null;
-  current = view;
-  main.replaceChildren(view.element);
-  document.title = `${view.title} · CoMo Search`;
-  for (const link of document.querySelectorAll("[data-view]")) {
-    link.ariaCurrent = link.dataset.view === view.title.toLowerCase() ? "page" : null;
-  }
-  showKeyword(route.parameters.keyword);
-  scrollTo(0, view.scroll ?? 0);
-  view.onResize?.();
-  view.onScroll?.();
-  if (!isFirst)
-    (main.contains(view.focus ?? null) ? view.focus : main).focus({ preventScroll: true });
+function toast() {
+  const isOffline = state.status && state.failure?.status === 0;
+  const offline = {
+    text: "The server is not answering. Is `como serve` still running?",
+    isTrouble: true,
+  };
+  /** @type {Toast | null} */
+  const shown = isOffline ? offline : state.toast;
+  return (
+    shown &&
+    h(
+      "p",
+      {
+        class: `toast${shown.isTrouble ? " trouble" : ""}`,
+        role: shown.isTrouble ? "alert" : "status",
+      },
+      h("span", {}, sentence(shown.text)),
+      shown.undo && button("Undo", shown.undo),
+    )
+  );
 }
 
-async function show() {
-  if (takeTokenFromAddress()) return startAfresh();
+function draw() {
   const route = currentRoute();
-  const view = viewFor(route);
-  if (view !== current) switchTo(view, route);
-  await view.ready;
-  if (view !== current) return;
-  const comparison = view.comparison?.(Number(currentRoute().open));
-  if (comparison) showComparison(comparison);
-  else hideComparison();
-}
-
-function startAfresh() {
-  kept.clear();
-  loadKeywords();
-  show();
-}
-
-// The library follows the index. Other views stay as they are while they are being looked at.
-function onIndexChange() {
-  forgetThumbnails();
-  loadKeywords();
-  for (const view of kept.values()) {
-    if (view.onIndexChange) view.onIndexChange();
-    else view.isStale = true;
+  const isNew = route.base !== drawn?.base;
+  if (isNew) {
+    // A menu stays open while its choices lead deeper.
+    Object.assign(state, passing(), route.view === drawn?.view && { menu: state.menu });
+    leavePlace();
   }
+  const view = viewOf(route);
+  const lastOpened = document.querySelector("dialog")?.dataset.item;
+  const hadFocus = document.activeElement !== document.body;
+  const dialog = /** @type {VirtualNode | undefined} */ ([view.dialog].flat(2).find(Boolean));
+  dialog?.children.push(toast()); // Nothing outside a modal dialog can be clicked.
+  patch(page, [
+    bar(),
+    h("main", { key: route.view, tabindex: -1 }, view.content),
+    dialog ?? toast(),
+    state.isDropping && h("div", { class: "drop" }, h("p", {}, "Drop a picture to search by it")),
+  ]);
+  document.title = `${view.title} · CoMo Search`;
+
+  const modal = document.querySelector("dialog");
+  if (modal && !modal.open) {
+    modal.showModal();
+    modal.focus();
+  }
+  if ((isNew || hadFocus) && drawn && document.activeElement === document.body) {
+    (modal ?? document.querySelector("main"))?.focus({ preventScroll: true });
+  }
+  if (view.isReady !== false) restorePlace();
+  if (lastOpened && !modal && !isNew) reveal(Number(lastOpened));
+  drawn = route;
 }
 
-history.scrollRestoration = "manual";
-addEventListener("hashchange", show);
-addEventListener("retry", startAfresh);
-addEventListener("focus", loadKeywords); // Tagging does not change the index's revision.
-addEventListener("scroll", () => current.onScroll?.(), { passive: true });
-new ResizeObserver(() => {
-  // In the next frame, since laying out changes the size that is being observed.
-  requestAnimationFrame(() => {
-    current.onResize?.();
-    current.onScroll?.();
-  });
-}).observe(document.documentElement);
+addEventListener("hashchange", () => (takeTokenFromAddress() ? refresh() : update()));
+addEventListener("pointerdown", (event) => {
+  if (state.menu && !targetOf(event).closest(".menu")) update({ menu: "" });
+});
+addEventListener("keydown", (event) => event.key === "Escape" && update({ menu: "" }));
+takeTokenFromAddress();
+keepPlaces();
 acceptUploads();
-startAfresh();
-watchIndex(onIndexChange);
+start(draw);
