@@ -63,9 +63,8 @@ CROWD = 100_000
 def pictures(data):
     datasets = [load_dataset(kind, data / kind) for kind in ("ucid", "ukbench", "wang")]
     print_headings("MAP", "UCID", "UKBench", "Wang")
-    for preset in ("semantic", "default"):
-        summaries = (evaluate(each, Model.shipped(preset)).summary() for each in datasets)
-        print_row(f"`{preset}`", *(f"{summary['map']:.3f}" for summary in summaries))
+    summaries = (evaluate(each, Model.shipped("semantic")).summary() for each in datasets)
+    print_row("`semantic`", *(f"{summary['map']:.3f}" for summary in summaries))
 
 
 def phrases(data):

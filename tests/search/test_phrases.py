@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from comosearch import ComoError, Index, Indexes, Model
+from comosearch import ComoError, Index, Indexes, Model, similarity
 from comosearch.common.errors import InputError
 from comosearch.index import limits
 from comosearch.model import siglip
@@ -94,6 +94,15 @@ def test_a_phrase_beside_a_picture_needs_both(index, photos):
     index.add()
     assert names(index.search(photos / "0/red0.png", 1, text="blue")) == ["purple"]
     assert names(index.search(photos / "0/green0.png", 1, text="blue")) == ["teal"]
+
+
+def test_a_part_that_means_something_else_is_confirmed_as_surely(tmp_path, embedded):
+    whole = np.asarray(painting(3, (480, 360)).convert("L"))[..., None] * 0.4 + (150, 0, 0)
+    whole[:200, :240] = whole[:200, :240, ::-1]
+    whole = whole.astype(np.uint8)
+    found = [similarity(whole[:200, :240], whole, preset=p) for p in ("default", "semantic")]
+    assert found[0].confirmed
+    assert (found[1].outline, found[1].score) == (found[0].outline, pytest.approx(found[0].score))
 
 
 def test_a_large_index_gives_the_same_hits(index, monkeypatch):

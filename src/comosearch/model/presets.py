@@ -38,7 +38,7 @@ _EMBEDDING = {
     "group": "semantic",
     "weight": 0.72,
     "neutral": 0.55,  # The cosine of two pictures that is no evidence either way.
-    "deviation": 0.06,
+    "deviation": 0.03,
     "contrast": 0.3,
     "fitting": 0.06,  # The cosine of a phrase and a picture that scores 0.5.
     "softness": 0.012,

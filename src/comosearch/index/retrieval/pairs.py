@@ -11,7 +11,7 @@ import numpy as np
 
 from comosearch.common.work import Progress, map_threads, tracked
 from comosearch.index import limits
-from comosearch.index.retrieval.reranking import rerank
+from comosearch.index.retrieval.reranking import records_for_reranking, rerank
 from comosearch.index.retrieval.shards import Shard
 from comosearch.index.retrieval.votes import votes_for
 from comosearch.matching.flat_index import one_faiss_thread
@@ -77,8 +77,8 @@ def _task(
     shard: Shard, probe: Probe, frames: np.ndarray, similarities: np.ndarray, count: int = RERANKED
 ) -> _Task:
     best = np.argsort(-similarities, kind="stable")[:count]
-    chosen, names = frames[best].tolist(), ["thumbnail", *["local_features"] * shard.model.verifies]
-    records = {name: shard.records(name, chosen) for name in names}
+    chosen, names = frames[best].tolist(), records_for_reranking(shard.model, probe.features)
+    records = {name: shard.records(name, chosen) for name in {"thumbnail", *names}}
     return _Task(probe, chosen, records, similarities[best])
 
 

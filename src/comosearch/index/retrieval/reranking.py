@@ -29,7 +29,7 @@ class Reranked(NamedTuple):
 def records_for_reranking(model: Model, query: Features) -> list[str]:
     """The names of the candidates' records that can change their scores."""
     if model.verifies:
-        return ["thumbnail", "local_features"]
+        return ["thumbnail", "local_features", *["embedding"] * bool(model.embedding)]
     return ["thumbnail"] if _thumbnails([query["thumbnail"]])[0]["plain"] else []
 
 
@@ -50,7 +50,9 @@ def rerank(
     [thumbnail], thumbnails = _thumbnails([query["thumbnail"]]), _thumbnails(records["thumbnail"])
     alike = thumbnail_similarity(thumbnail, thumbnails)
     alike *= alike >= limits.least_thumbnail
-    is_same = np.all([[r == query[name] for r in some] for name, some in records.items()], axis=0)
+    # Embeddings can differ a little from one processor to another.
+    compared = [(name, some) for name, some in records.items() if name != "embedding"]
+    is_same = np.all([[r == query[name] for r in some] for name, some in compared], axis=0)
     if not model.verifies:
         scores = scores_by_looks(model, query, similarities)
         if thumbnail["plain"]:
@@ -67,7 +69,12 @@ def rerank(
     fewer, more = np.minimum(counts, len(own.frames)), np.maximum(counts, len(own.frames))
     alike *= (fewer < limits.few_keypoints) | (fits.exact >= fewer / 4)
     is_same_frame = alike > limits.same_thumbnail
-    is_supported = limits.is_supported(similarities, fits.support)
+    # An embedding has no say in what is confirmed, since a part need not mean what its whole does.
+    meaning = np.zeros(len(others))
+    if model.embedding:
+        meaning = model.embedding.evidence(query["embedding"], records["embedding"])
+    appearance = similarities - meaning
+    is_supported = limits.is_supported(appearance, fits.support)
     (copies, hints), placements = np.zeros((2, len(others)), bool), {}
     for at in np.flatnonzero(is_supported | (fits.exact >= limits.hinting_exact_matches)).tolist():
         placement = placement_of(fits.affine[at], own.size, others[at].size)
@@ -89,9 +96,9 @@ def rerank(
     geometry = limits.geometric_evidence(fits.support, richness)
     # Chance support counts for nothing, so an unrelated pair scores the same verified or not.
     geometry *= confirmed | hints | (similarities >= limits.promising_similarity)
-    scores = limits.scores(
-        similarities, geometry + limits.copy_evidence * (copies + hints / 2), confirmed
-    )
+    appearance = np.where(confirmed, appearance.clip(limits.trusted_similarity), appearance)
+    looks = appearance + np.where(confirmed | hints, meaning.clip(0), meaning)
+    scores = limits.scores(looks, geometry + limits.copy_evidence * (copies + hints / 2), confirmed)
     scores += (1 - scores) * alike * _THUMBNAIL_SAY
     scores = np.where(is_same, 1, scores.clip(0, _NEARLY_ONE))
     return Reranked(scores, copies | is_same_frame, placements)

@@ -63,6 +63,12 @@ class Embedding(GlobalDescriptor):
         """Not from 0 to 1, but in the deviations of an S-norm, to which it is added."""
         return (1 - distances / 2 - self.settings["neutral"]) / self.settings["deviation"]
 
+    def evidence(self, query: bytes, records: Sequence[bytes]) -> np.ndarray:
+        """What it adds to the fused similarity of one picture and each of some others."""
+        keys = self.keys(self.stack([query, *records])).astype(np.float64)
+        distances = 2 - 2 * np.vecdot(keys[1:], keys[0])
+        return self.settings["weight"] * self.similarity(distances, 1, np.ones(len(records)))
+
     def scanned_arrays(self, records: Iterable[Sequence[bytes]]) -> Arrays:
         """Every embedding in int8. A phrase's cosines are too small for sketches to tell apart."""
         codes, steps, lengths = [], [], []
