@@ -1,9 +1,10 @@
 """How fast `como tune` is, and what each fitness and encoding gains on sets that it never saw.
 
-python -m benchmarks.tuning DATA [speed] [variants] [words]
+python -m benchmarks.tuning DATA [speed] [variants] [views] [words]
 """
 
 import sys
+import time
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.measure import COMO, print_headings, print_row, run_process
-from comosearch import Model, Parameters, describe
+from comosearch import Index, Model, Parameters, describe
 from comosearch.common.work import no_progress
 from comosearch.como import histogram
 from comosearch.como.codes import shares
@@ -94,6 +95,23 @@ def variants(data):
         row(name, spread([run.gain.mean for run in runs], "+.3f"), [run.parameters for run in runs])
 
 
+def views(data):
+    """What evolution adds on views of Wang, and its processor time against indexing Wang's."""
+    with TemporaryDirectory() as folder, Index(folder) as index:
+        started = time.process_time()
+        index.add(data / "wang")
+        indexing = time.process_time() - started
+    unseen = [load_dataset(kind, data / kind) for kind in ("ukbench", "ucid")]
+    print_headings("Tuned on views of Wang", "Held-out views", "UKBench", "UCID", "× indexing")
+    for name, options in {"`--generations 0`": {"generations": 0}, "The default": {}}.items():
+        started = time.process_time()
+        runs = [tune(data / "wang", views=True, seed=seed, **options) for seed in SEEDS]
+        ratio = (time.process_time() - started) / len(runs) / indexing
+        maps = (global_maps(dataset, [run.parameters for run in runs]) for dataset in unseen)
+        held_out = [run.after.mean for run in runs]
+        print_row(name, spread(held_out), *map(spread, maps), f"{ratio:.1f}")
+
+
 def words(data):
     """The default run's parameters in global CoMo, and in the paper preset learned on each set."""
     tuned = tune(load_dataset("ucid", data / "ucid")).parameters
@@ -109,7 +127,7 @@ def words(data):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, variants, words)}
+    parts = {part.__name__: part for part in (speed, variants, views, words)}
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(parts):
         sys.exit(__doc__)
     for name in sys.argv[2:] or parts:
