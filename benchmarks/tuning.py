@@ -3,6 +3,7 @@
 python -m benchmarks.tuning DATA [speed] [variants] [views] [words]
 """
 
+import os
 import sys
 import time
 from dataclasses import replace
@@ -39,7 +40,9 @@ def speed(data):
         runs = []
         for _ in range(3):
             with TemporaryDirectory() as folder:
-                runs.append(run_process(COMO, *arguments, Path(folder, "out")))
+                before = sum(os.times()[2:4])
+                peak = run_process(COMO, *arguments, Path(folder, "out"))[1]
+                runs.append((sum(os.times()[2:4]) - before, peak))
         return min(runs)
 
     ucid, hundred = data / "ucid", ("--generations", 100, "--patience", 100)
@@ -52,7 +55,7 @@ def speed(data):
         "`como tune`": ("30", best("tune", ucid, "--out")),
     }
     indexing = next(iter(runs.values()))[1][0]
-    print_headings("On UCID", "Seconds", "× indexing", "Target, at most", "Memory")
+    print_headings("On UCID", "Processor seconds", "× indexing", "Target, at most", "Memory")
     for name, (target, (seconds, peak)) in runs.items():
         ratio = f"{seconds / indexing:.2f}"
         print_row(name, f"{seconds:.1f}", ratio, target, f"{peak / 1e6:.0f} MB")
