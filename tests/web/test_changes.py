@@ -11,7 +11,8 @@ import pytest
 from fastapi.testclient import TestClient
 from PIL import Image, ImageDraw
 
-from comosearch.index import Index
+from comosearch.common.errors import BusyError, StoreError
+from comosearch.index import Index, IndexReport
 from comosearch.index.ingest import describing
 from comosearch.web import Control, create_app
 from tests.support import needs_posix, painting, photo, save
@@ -142,6 +143,21 @@ def test_indexing_makes_way_for_another_writer_and_goes_on(manager, photos, tmp_
         assert len(other) < 41
     other_is_done.set()
     eventually(lambda: len(names(manager)) == 41)
+
+
+def test_waiting_for_a_command_to_finish_is_no_trouble(manager, index, photos, monkeypatch):
+    def add(*paths, progress):
+        tries.append(manager.client.get("/api/status").json()["trouble"])
+        if len(tries) < 3:
+            raise (BusyError, StoreError)[len(tries) - 1]("The disk is full.")
+        return IndexReport()
+
+    tries = []
+    monkeypatch.setattr("comosearch.web.upkeep._SECONDS_BEFORE_RETRYING", 0)
+    monkeypatch.setattr(index, "add", add)
+    manager.client.post("/api/folders", json={"path": str(photos)})
+    eventually(lambda: len(tries) == 3 and not manager.client.get("/api/status").json()["trouble"])
+    assert tries == [None, None, "The disk is full."]
 
 
 @needs_posix

@@ -36,6 +36,9 @@ def test_hits_follow_swapped_deleted_and_edited_files(page, manager, index, phot
     expect(page.locator("dialog figure").last).to_contain_text("Changed since it was indexed")
     expect(page.locator("dialog figure").last.locator("img")).to_have_count(0)
     expect(page.locator("dialog figure").last.locator(".outline")).to_be_hidden()
+    index.remove(photos / "b.png")
+    expect(page.get_by_role("dialog")).to_be_hidden()
+    expect(page.get_by_role("heading", level=1)).to_have_text("No other match in your library")
 
 
 @needs_posix
@@ -151,3 +154,15 @@ def test_long_lists_stay_whole_and_keep_their_place(page, manager, index, photos
     expect(groups).to_have_count(47)
     assert len(set(groups.locator(".card > .name").all_text_contents())) == 2 * 47
     expect_place_kept()
+
+    # A review that runs past the end of the list takes the list along.
+    page.goto(f"{manager.url}#/")
+    page.goto(f"{manager.url}#/duplicates")
+    groups.nth(38).locator(".card").last.click()
+    for place in (40, 41, 42):
+        press(page, "ArrowDown")
+        expect(page.get_by_role("dialog")).to_contain_text(f"Group {place} of 47")
+        expect(groups).to_have_count(47)
+    press(page, "Escape")
+    expect(groups.nth(41)).to_be_focused()
+    expect(groups.nth(41)).to_be_in_viewport()

@@ -29,6 +29,10 @@ class StoreError(ComoError):
     """An index cannot be opened or written."""
 
 
+class BusyError(StoreError):
+    """Another writer has the index."""
+
+
 class ClusterError(ComoError):
     """A Dask cluster cannot do the work."""
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from comosearch.common.errors import ComoError, StoreError
+from comosearch.common.errors import BusyError, ComoError, StoreError
 from comosearch.common.paths import canonical, is_within, is_within_any
 from comosearch.common.text import printable
 from comosearch.index import Index, IndexReport
@@ -118,6 +118,8 @@ class Upkeep:
                 rest = self._run(job)
             except _Interrupted:
                 again, rest = True, _SECONDS_FOR_THE_OTHER_WRITER * self._index.has_waiting_writer()
+            except BusyError:
+                again, rest, self.activity = True, _SECONDS_BEFORE_RETRYING, None
             except (ComoError, OSError) as error:
                 self.trouble = printable(error)
                 again, rest = isinstance(error, StoreError), _SECONDS_BEFORE_RETRYING

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from comosearch.common.errors import StoreError
+from comosearch.common.errors import BusyError, StoreError
 from comosearch.index.store import format_1, models
 from comosearch.index.store.connection import FORMAT, Damage, Database, connect, create_tables
 
@@ -126,7 +126,7 @@ class Store:
                 with self._waiter_lock().acquire(timeout=_WRITER_PATIENCE_SECONDS):
                     lock.acquire(timeout=_WRITER_PATIENCE_SECONDS)
         except filelock.Timeout:
-            raise StoreError(
+            raise BusyError(
                 f"Another process is writing to the index at {self.folder}. "
                 "Try again when it has finished; searching works meanwhile."
             ) from None

@@ -2,7 +2,7 @@
 
 import { button, h, patch, targetOf } from "./core/dom.js";
 import { keepPlaces, leavePlace, restorePlace, reveal } from "./core/places.js";
-import { currentRoute } from "./core/route.js";
+import { amend, currentRoute } from "./core/route.js";
 import { passing, refresh, start, state, update } from "./core/store.js";
 import { acceptUploads } from "./core/subjects.js";
 import { takeTokenFromAddress } from "./core/token.js";
@@ -65,6 +65,12 @@ function draw() {
     Object.assign(state, passing(), route.view === drawn?.view && { menu: state.menu });
     leavePlace();
   }
+  if (!isNew && drawn?.parameters.open && !route.parameters.open) {
+    // Closing goes back in the history, to before the list grew and scrolled behind the viewer.
+    const { at, count } = drawn.parameters;
+    drawn = route;
+    return amend({ at, count });
+  }
   const view = viewOf(route);
   const lastOpened = document.querySelector("dialog")?.dataset.item;
   const hadFocus = document.activeElement !== document.body;
@@ -89,6 +95,7 @@ function draw() {
   if (view.isReady !== false) restorePlace();
   if (lastOpened && !modal && !isNew) reveal(Number(lastOpened));
   drawn = route;
+  if (route.parameters.open && view.isReady && !modal) amend({ open: null }); // It has gone.
 }
 
 addEventListener("hashchange", () => (takeTokenFromAddress() ? refresh() : update()));

@@ -59,7 +59,7 @@ function searchBox() {
 
 function activity() {
   const { activity, trouble } = state.status ?? {};
-  const props = { class: "activity", href: address("folders", filters()), role: "status" };
+  const props = { class: "activity", href: address("folders", filters()) };
   if (trouble) return h("a", { ...props, class: "activity trouble" }, "Indexing has stopped");
   return activity && h("a", props, h("span", {}, progressText(activity)), progressBar(activity));
 }

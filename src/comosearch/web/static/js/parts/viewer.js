@@ -11,6 +11,7 @@ import { histogram } from "./histogram.js";
 import { icon, iconButton } from "./icons.js";
 import { labelling } from "./labels.js";
 import { wholeName } from "./names.js";
+import { loading } from "./notices.js";
 import { corners, drawing, layers, parseRegion, spotlight, stage } from "./stage.js";
 import { ZOOM_KEYS, zoomable, zoomIn, zoomOut } from "./zoom.js";
 
@@ -163,6 +164,10 @@ export function viewer({ picture, place, count = 1, at, reference, note, ...draw
 
 /** For a picture that the address names, and that is in no list. It may have left the index. */
 export function loneViewer(/** @type {string} */ id, frame = "") {
-  const { data } = pictureWith(id, frame);
-  return data && viewer({ picture: data });
+  const { data, isFresh } = pictureWith(id, frame);
+  return data ? viewer({ picture: data }) : !isFresh && emptyViewer();
 }
+
+/** Stands in while it is not known whether the picture that the address names is there. */
+export const emptyViewer = () =>
+  viewerFrame({ title: "Picture", tools: null }, loading("Opening…"));

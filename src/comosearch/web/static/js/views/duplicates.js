@@ -20,6 +20,7 @@ import {
   sparesOf,
   undo,
 } from "../parts/steps.js";
+import { emptyViewer } from "../parts/viewer.js";
 import { PAGE, review } from "./review.js";
 
 const LARGEST_PAGE = 1000;
@@ -32,20 +33,18 @@ const CARDS = 12; // Of a group. Its review has them all.
 
 /**
  * All that is shown is fetched together, so no group is missed or listed twice.
- * @type {(query: Query, count: number, open: number) => Promise<Listed>}
+ * @type {(query: Query, count: number) => Promise<Listed>}
  */
-async function list(query, count, open) {
+async function list(query, count) {
   /** @type {Map<string, Duplicate[]>} */
   const found = new Map();
-  for (let offset = 0, end = count; ; ) {
-    const limit = Math.min(end - offset, LARGEST_PAGE);
+  for (let offset = 0; ; ) {
+    const limit = Math.min(count - offset, LARGEST_PAGE);
     const answer = await get("duplicates", { ...query, offset, limit, wait: 1, patched: true });
     if (!answer.groups) return { ...answer, groups: [], outdated: true, update: answer };
     for (const [at, key] of answer.keys.entries()) found.set(key, answer.groups[at]);
     offset += limit;
-    const hasOpen = [...found.values()].some((files) => files.some(({ id }) => id === open));
-    if (open && !hasOpen) end = Math.max(end, LARGEST_PAGE);
-    if (offset < Math.min(end, answer.total)) continue;
+    if (offset < Math.min(count, answer.total)) continue;
     return { ...answer, groups: [...found].map(([key, files]) => ({ key, files })) };
   }
 }
@@ -157,7 +156,7 @@ export function duplicatesView({ parameters }, status) {
   const [query, canChange] = [grouping(), !status.read_only];
   const [need, open] = [Number(parameters.count) || PAGE, Number(parameters.open)];
   const isInterim = (/** @type {Listed} */ data) => data.outdated;
-  const answer = ask(withQuery("duplicates", query), () => list(query, need, open), {
+  const answer = ask(withQuery("duplicates", query), () => list(query, need), {
     need,
     isInterim,
   });
@@ -233,6 +232,7 @@ export function duplicatesView({ parameters }, status) {
     state.question === "clean" && cleaningQuestion(),
     reconsideringQuestion(),
     listed && open > 0 && review(listed, open, canChange),
+    listed && open > 0 && !answer.isFresh && emptyViewer(),
   ];
   return { title: "Duplicates", content, dialog, isReady: groups.length > 0 };
 }

@@ -17,7 +17,7 @@ import { awaiting, notice, remark } from "../parts/notices.js";
 import { pixels } from "../parts/pixels.js";
 import { selecting } from "../parts/selection.js";
 import { corners, drawing, parseRegion, spotlight, stage } from "../parts/stage.js";
-import { loneViewer, viewer } from "../parts/viewer.js";
+import { emptyViewer, loneViewer, viewer } from "../parts/viewer.js";
 
 const PAGE = 60;
 const LARGEST_PAGE = 1000;
@@ -31,19 +31,18 @@ const score = (/** @type {Hit} */ hit) => hit.score.toFixed(2);
 
 /**
  * All that is shown is fetched together, so no page of it is older than another.
- * @type {(subject: Subject | undefined, query: Query, count: number, open: number) => Promise<Found>}
+ * @type {(subject: Subject | undefined, query: Query, count: number) => Promise<Found>}
  */
-async function find(subject, query, count, open) {
+async function find(subject, query, count) {
   /** @type {Map<number, Hit>} */
   const hits = new Map();
-  for (let offset = 0, end = count; ; ) {
-    const options = { ...query, offset, k: Math.min(end - offset, LARGEST_PAGE) };
+  for (let offset = 0; ; ) {
+    const options = { ...query, offset, k: Math.min(count - offset, LARGEST_PAGE) };
     const answer = await (subject ? subject.ask("search", options) : get("search", options));
     for (const hit of answer.hits) hits.set(hit.id, hit);
     offset += options.k;
-    if (open && !hits.has(open)) end = Math.max(end, LARGEST_PAGE);
     const hasMore = answer.hits.length === options.k;
-    if (hasMore && offset < end) continue;
+    if (hasMore && offset < count) continue;
     hits.delete(Number(subject?.indexed?.id)); // The query itself is no news.
     return { ...answer, hits: [...hits.values()], hasMore };
   }
@@ -187,7 +186,7 @@ function verdictOn(hit, isByPicture, isKeyword) {
 
 /** @type {(answer: Answer<Found>, route: Route, status: Status, subject?: Subject) => View} */
 function results(answer, { parameters }, status, subject) {
-  const { region, text, open, id, frame, weak } = parameters;
+  const { region, keyword, text, open, id, frame, weak } = parameters;
   const found = answer.data;
   const parts = sections(found?.hits ?? [], parameters, status);
   const shown = parts.flatMap((part) => part.hits);
@@ -212,6 +211,17 @@ function results(answer, { parameters }, status, subject) {
       found?.unseen &&
         `${counted(found.unseen, "picture has", "pictures have")} not been read for their meaning yet.`,
     ),
+    status.reads_text &&
+      keyword &&
+      !text &&
+      remark(
+        "These have it as a keyword.",
+        h(
+          "a",
+          { class: "plain", href: varied({ keyword: null, text: keyword }) },
+          "Search by meaning instead",
+        ),
+      ),
     undatedRemark(found?.undated),
     awaiting(answer, "Searching…"),
     found?.hits.length === 0 && nothingFound(parameters, status),
@@ -253,13 +263,13 @@ function results(answer, { parameters }, status, subject) {
         outline: hit.outline,
         showsRegions: !subject && !text,
       })
-    : open && open === id && loneViewer(open, frame);
+    : open && (open === id ? loneViewer(open, frame) : !answer.isFresh && emptyViewer());
   return { title: "Search", content, dialog, isReady: Boolean(found) };
 }
 
 /** @type {(route: Route, status: Status) => View} */
 export function searchView(route, status) {
-  const { id, frame, upload, region, keyword, text, weak, open, count } = route.parameters;
+  const { id, frame, upload, region, keyword, text, weak, count } = route.parameters;
   const picture = id ? pictureWith(id, frame) : undefined;
   const source = picture ?? (upload ? uploaded(upload) : undefined);
   if (source && !source.data)
@@ -269,7 +279,7 @@ export function searchView(route, status) {
     : /** @type {Subject | undefined} */ (source?.data);
   const query = { region, keyword, text, min_score: text && weak ? 0 : null, ...filters() };
   const need = Number(count) || PAGE;
-  const load = () => find(subject, query, need, open === id ? 0 : Number(open));
+  const load = () => find(subject, query, need);
   const view = results(
     ask(withQuery(`search ${subject?.key}`, query), load, { need }),
     route,
