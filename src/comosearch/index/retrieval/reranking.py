@@ -73,8 +73,7 @@ def rerank(
     meaning = np.zeros(len(others))
     if model.embedding:
         meaning = model.embedding.evidence(query["embedding"], records["embedding"])
-    appearance = similarities - meaning
-    is_supported = limits.is_supported(appearance, fits.support)
+    is_supported = limits.is_supported(similarities - meaning, fits.support)
     (copies, hints), placements = np.zeros((2, len(others)), bool), {}
     for at in np.flatnonzero(is_supported | (fits.exact >= limits.hinting_exact_matches)).tolist():
         placement = placement_of(fits.affine[at], own.size, others[at].size)
@@ -96,8 +95,7 @@ def rerank(
     geometry = limits.geometric_evidence(fits.support, richness)
     # Chance support counts for nothing, so an unrelated pair scores the same verified or not.
     geometry *= confirmed | hints | (similarities >= limits.promising_similarity)
-    appearance = np.where(confirmed, appearance.clip(limits.trusted_similarity), appearance)
-    looks = appearance + np.where(confirmed | hints, meaning.clip(0), meaning)
+    looks = similarities - meaning.clip(max=0) * (confirmed | hints)
     scores = limits.scores(looks, geometry + limits.copy_evidence * (copies + hints / 2), confirmed)
     scores += (1 - scores) * alike * _THUMBNAIL_SAY
     scores = np.where(is_same, 1, scores.clip(0, _NEARLY_ONE))
