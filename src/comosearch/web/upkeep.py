@@ -158,7 +158,7 @@ class Upkeep:
                 self._stopping.is_set()
                 or self._is_abandoned
                 or self._index.has_waiting_writer()
-                or (is_overdue and task == "Upgrading" and self._jobs)
+                or (is_overdue and task in ("Upgrading", "Embedding") and self._jobs)
             ):
                 raise _Interrupted
 

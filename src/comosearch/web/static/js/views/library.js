@@ -8,7 +8,7 @@ import { chooser } from "../parts/chooser.js";
 import { filterBar, foldersIn, undatedRemark } from "../parts/filters.js";
 import { grid } from "../parts/grid.js";
 import { icon } from "../parts/icons.js";
-import { name, tellingApart } from "../parts/names.js";
+import { tellingApart, wholeName } from "../parts/names.js";
 import { awaiting, loading, notice, progressBar, progressText, remark } from "../parts/notices.js";
 import { thumbnail } from "../parts/pixels.js";
 import { loneViewer, viewer } from "../parts/viewer.js";
@@ -37,7 +37,7 @@ function tile(/** @type {number} */ place) {
     "a",
     { ...props, href: searchBy(picture), "aria-label": picture.name, onkeydown },
     thumbnail(picture),
-    name(picture.name),
+    wholeName(picture.name),
     h("span", { class: "look", title: "View it (Space)", onclick: look }, icon("expand")),
   );
 }

@@ -156,18 +156,18 @@ function sections(hits, { id, upload, text, weak }, { preset }) {
   ];
 }
 
-/** @type {(found: Found, shown: Hit[], parts: ReturnType<typeof sections>, parameters: Route["parameters"]) => Child} */
-function headline({ hits, hasMore }, shown, parts, { id, upload, region, keyword, text }) {
+/** @type {(found: Found, parts: ReturnType<typeof sections>, parameters: Route["parameters"]) => Child} */
+function headline({ hits, hasMore }, parts, { id, upload, region, keyword, text }) {
   const tagged = keyword && [id || upload || text ? ", tagged " : "Tagged ", h("q", {}, keyword)];
   const phrase = text && [(id || upload) && ", and ", h("q", {}, text)];
   const like = (id || upload) && `Like this ${region ? "part" : "picture"}`;
   const [best] = parts;
   const isOpenEnded = hasMore && best.hits.length === hits.length;
   if (best.title !== "Matches") {
-    const count = `${isOpenEnded ? "The first " : ""}${counted(shown.length, "picture")}`;
+    const count = `${isOpenEnded ? "The first " : ""}${counted(best.hits.length, "picture")}`;
     return [
       h("h1", {}, like, phrase, tagged),
-      shown.length > 0 && h("span", { class: "count" }, count),
+      best.hits.length > 0 && h("span", { class: "count" }, count),
     ];
   }
   const matches = `${isOpenEnded ? "At least " : ""}${counted(best.hits.length, "match", "matches")}`;
@@ -203,7 +203,7 @@ function results(answer, { parameters }, status, subject) {
     h(
       "div",
       { class: "heading" },
-      found ? headline(found, shown, parts, parameters) : h("h1", {}, "Search"),
+      found ? headline(found, parts, parameters) : h("h1", {}, "Search"),
     ),
     filterBar(),
     remark(status.activity?.task === "Indexing" && "Indexing is under way, so more may turn up."),
