@@ -1,5 +1,6 @@
 """Finding a picture by a part of it, and a part by its picture, through the inverted file."""
 
+import faiss
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,6 +10,7 @@ from PIL import Image, ImageDraw, ImageOps
 from comosearch import Index, Model
 from comosearch.bovw.vocabulary import Vocabulary, flipped
 from comosearch.index import limits
+from comosearch.matching.inverted_file import InvertedFile, Lookups
 from comosearch.matching.local_features import LocalFeatures
 from comosearch.matching.nearest_codes import NUMBER_BITS, two_nearest
 from comosearch.matching.verification import verify
@@ -144,3 +146,24 @@ def test_the_two_nearest_codes_are_those_that_plain_counting_gives(seed, asking,
     for way, distances in enumerate((kept + inverted, kept + 63 - inverted)):
         np.testing.assert_array_equal(found[way] >> NUMBER_BITS, np.sort(distances)[:, :2].T)
         np.testing.assert_array_equal(found[way, 0] % 2**NUMBER_BITS, distances.argmin(axis=1))
+
+
+@pytest.mark.parametrize("pictures", [1, 40])  # FAISS lists only the words in use if they are few.
+def test_scanning_the_lists_finds_what_faiss_does(pictures):
+    model = Model.shipped()
+    vocabulary = Vocabulary(model.local_features.vocabulary.centres[:41, :, :40])
+    few = [LocalFeatures.read(model.describe(painting(n))["local_features"]) for n in range(2)]
+    content, starts = InvertedFile.serialise(
+        vocabulary, [few[:1], few * (pictures // 2)][: 1 + (pictures > 1)]
+    )
+    lookups = Lookups.of(few[0], vocabulary, 2000)
+    found = InvertedFile(content, starts).matches(lookups)
+    index = faiss.deserialize_index_binary(content[content.tobytes().index(b"IBwF") :])
+    ends, distances, ids = index.range_search_preassigned(
+        lookups.signatures, lookups.radius, lookups.words[:, None], None
+    )
+    assert len(ids) >= 500 * (1 + pictures // 2)
+    np.testing.assert_array_equal(
+        found.lookups, np.arange(len(ends) - 1).repeat(np.diff(ends).astype(int))
+    )
+    np.testing.assert_array_equal((found.distances, found.ids), (distances, ids))

@@ -8,6 +8,7 @@ from typing import Any
 import numba
 import numba.extending
 import numpy as np
+from llvmlite import ir
 
 from comosearch.common.kernel_cache import cached_kernel
 
@@ -42,3 +43,18 @@ def bit_count(_: Any, value: Any) -> Any:
     """The number of set bits in a uint64, as an int64."""
     signature = numba.int64(numba.uint64)
     return signature, lambda context, builder, _, arguments: builder.ctpop(arguments[0])
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to bring `array[index]` into the cache. An index past the end does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
+        number = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(function, [address, number(0), number(3), number(1)])  # Data, to be read soon.
+
+    return numba.void(array, numba.int64), generate

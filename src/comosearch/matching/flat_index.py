@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import faiss
 import numpy as np
@@ -19,12 +18,6 @@ def one_faiss_thread() -> Iterator[None]:
         faiss.omp_set_num_threads(before)
 
 
-def read_in_place(content: np.ndarray, *, binary: bool) -> Any:
-    """A serialised FAISS index that goes on pointing into `content`, which must outlive it."""
-    reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(content), content.size)
-    return (faiss.read_index_binary if binary else faiss.read_index)(reader)
-
-
 def squared_norms(keys: np.ndarray) -> np.ndarray:
     """Each key's distance from zero, as float32."""
     if keys.dtype == np.uint8:
@@ -39,9 +32,10 @@ class FlatIndex:
     """
 
     def __init__(self, content: np.ndarray) -> None:
-        self._content = content
+        self._content = content  # The index goes on pointing into it.
         self._is_binary = content[:2].tobytes() == b"IB"
-        self._index = read_in_place(content, binary=self._is_binary)
+        reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(content), content.size)
+        self._index = (faiss.read_index_binary if self._is_binary else faiss.read_index)(reader)
 
     @staticmethod
     def serialise(keys: np.ndarray) -> np.ndarray:

@@ -1,7 +1,9 @@
 """An inverted file of keypoints in FAISS: a list for each visual word, with Hamming signatures.
 
 An entry's id holds its picture's position and the keypoint's own geometry, so that matches can
-be checked against each other without reading anything else.
+be checked against each other without reading anything else. FAISS builds and stores the lists,
+and a kernel scans them where they lie: FAISS's own search takes several times as long over short
+lists, and opening the file takes it 10 MB.
 """
 
 from collections.abc import Iterable, Sequence
@@ -11,8 +13,8 @@ import faiss
 import numpy as np
 
 from comosearch.bovw.vocabulary import Vocabulary, flipped
+from comosearch.common.jit import bit_count, kernel, prefetch
 from comosearch.matching.codes import position_layout
-from comosearch.matching.flat_index import one_faiss_thread, read_in_place
 from comosearch.matching.local_features import LocalFeatures
 
 RADIUS = 12
@@ -22,7 +24,10 @@ RADIUS = 12
 FLIP_SHIFT, LAYOUT_SHIFT, PICTURE_SHIFT = 32, 33, 40
 
 _SIGNATURE_BITS = 64
+_ENTRY_BYTES = 16
 _MOST_WORDS_A_KEYPOINT = 24
+_FEW_LISTS = 2000
+_LISTS_AHEAD = 3
 
 
 class Lookups(NamedTuple):
@@ -32,6 +37,7 @@ class Lookups(NamedTuple):
     words: np.ndarray
     flips: np.ndarray
     signatures: np.ndarray
+    radius: int
 
     @classmethod
     def of(cls, query: LocalFeatures, vocabulary: Vocabulary, lists: int) -> "Lookups":
@@ -40,7 +46,11 @@ class Lookups(NamedTuple):
         words, flips = (column.reshape(-1) for column in vocabulary.assign(query.codes, each))
         order = np.argsort(words.astype(np.uint16), kind="stable")
         keypoints, flips = order // each, flips[order]
-        return cls(keypoints, words[order], flips, _signatures(query.codes[:, keypoints], flips))
+        signatures = _signatures(query.codes[:, keypoints], flips)
+        # Only a large collection gets few lists, and there weak matches are too many to weigh.
+        return cls(
+            keypoints, words[order], flips, signatures, RADIUS if lists > _FEW_LISTS else RADIUS - 2
+        )
 
 
 class Matches(NamedTuple):
@@ -51,17 +61,22 @@ class Matches(NamedTuple):
 
 
 class InvertedFile:
-    def __init__(self, content: np.ndarray) -> None:
-        self._content = content
-        self._index = read_in_place(content, binary=True)
+    def __init__(self, content: np.ndarray, starts: np.ndarray) -> None:
+        """`content` ends in a FAISS index, and `starts` counts the entries before each list."""
+        # FAISS writes the lists last, each as its signatures and then its ids.
+        self._lists = content[len(content) - _ENTRY_BYTES * int(starts[-1]) :].view(np.int64)
+        self._starts = starts.view()
+        self._lists.flags.writeable = self._starts.flags.writeable = False
 
     @staticmethod
-    def serialise(vocabulary: Vocabulary, batches: Iterable[Sequence[LocalFeatures]]) -> np.ndarray:
-        """The content of an inverted file of some pictures, which are known by their position."""
+    def serialise(
+        vocabulary: Vocabulary, batches: Iterable[Sequence[LocalFeatures]]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The arguments for an inverted file of some pictures, known by their position."""
         # The vocabulary assigns the words, so FAISS's own quantiser stays empty.
         quantiser = faiss.IndexBinaryFlat(_SIGNATURE_BITS)
         index = faiss.IndexBinaryIVF(quantiser, _SIGNATURE_BITS, len(vocabulary))
-        index.is_trained, first = True, 0
+        index.is_trained, first, sizes = True, 0, np.zeros(len(vocabulary) + 1, np.int64)
         for batch in batches:
             codes = np.hstack([each.codes for each in batch])
             words, flips = (column[:, 0] for column in vocabulary.assign(codes, 1))
@@ -74,18 +89,62 @@ class InvertedFile:
             order = np.argsort(words.astype(np.uint16), kind="stable")  # One list at a time.
             columns = _signatures(codes, flips)[order], ids[order], words[order]
             index.add_core(len(order), *map(faiss.swig_ptr, columns))
+            sizes += np.bincount(words + 1, minlength=len(sizes))
             first += len(batch)
-        return faiss.serialize_index_binary(index)
+        content = faiss.serialize_index_binary(index)
+        index.reset()
+        padding = np.zeros(-len(content) % 8, np.uint8)  # So that the lists lie on whole words.
+        return np.concatenate([padding, content]), sizes.cumsum(dtype=np.uint32)
 
     def matches(self, lookups: Lookups) -> Matches:
-        with one_faiss_thread():
-            limits, distances, ids = self._index.range_search_preassigned(
-                lookups.signatures, RADIUS, lookups.words[:, None], None
-            )
-        which = np.repeat(
-            np.arange(len(lookups.words), dtype=np.int32), np.diff(limits).astype(int)
+        """The entries within the radius of each look-up's signature."""
+        firsts = self._starts[lookups.words].astype(np.int64)
+        sizes = self._starts[lookups.words + 1] - firsts
+        if ((sizes < 0) | (2 * (firsts + sizes) > len(self._lists))).any():
+            raise ValueError("An inverted file's lists are out of order.")
+        room = 4096 + int(sizes.sum()) // 32
+        while True:
+            found = np.empty((3, room), np.int64)
+            signatures = lookups.signatures.view(np.int64).reshape(-1)
+            if (
+                count := _scan(self._lists, firsts, sizes, signatures, lookups.radius, found)
+            ) <= room:
+                which, distances, ids = found[:, :count]
+                return Matches(which, distances, ids, ids >> PICTURE_SHIFT)
+            room = count
+
+
+@kernel
+def _scan(
+    lists: np.ndarray,
+    firsts: np.ndarray,
+    sizes: np.ndarray,
+    signatures: np.ndarray,
+    radius: int,
+    found: np.ndarray,
+) -> int:
+    """Count the matches, and note the look-up, distance and id of as many as there is room for."""
+    count = 0
+    for lookup in range(len(firsts)):
+        ahead = min(lookup + _LISTS_AHEAD, len(firsts) - 1)
+        for line in range(0, min(sizes[ahead], 256), 8):
+            prefetch(lists, 2 * firsts[ahead] + line)
+        first, size, signature = (
+            np.uint64(2 * firsts[lookup]),
+            np.uint64(sizes[lookup]),
+            signatures[lookup],
         )
-        return Matches(which, distances.astype(np.int32), ids, ids >> PICTURE_SHIFT)
+        for at in range(first, first + size):
+            distance = bit_count(np.uint64(lists[at] ^ signature))
+            if distance < radius:
+                if count < found.shape[1]:
+                    found[0, count], found[1, count], found[2, count] = (
+                        lookup,
+                        distance,
+                        lists[at + size],
+                    )
+                count += 1
+    return count
 
 
 def _signatures(codes: np.ndarray, flips: np.ndarray) -> np.ndarray:

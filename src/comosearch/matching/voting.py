@@ -49,10 +49,14 @@ def _vote(
     # Matches are chained by picture, the mirrored ones apart.
     idf = np.zeros((len(frames), RADIUS), float32)
     last, before = np.zeros(2 * len(votes), np.int32), np.zeros(len(ids) + 1, np.int32)
+    chains, pairs = np.zeros(len(ids) // 2 + 1, np.int64), 0  # Those that have two matches or more.
     for match in range(len(ids)):
         idf[keypoint_of[lookups[match]], distances[match]] += 1
         mirrored = (ids[match] >> FLIP_SHIFT ^ np.int64(flip_of[lookups[match]])) & 1
         chain = 2 * pictures[match] + mirrored
+        if last[chain] and not before[last[chain]]:
+            chains[pairs] = chain
+            pairs += 1
         before[match + 1], last[chain] = last[chain], match + 1
     for keypoint in range(len(frames)):
         as_close = float32(0)
@@ -62,10 +66,8 @@ def _vote(
 
     table, owners = np.zeros((ROWS, _MOST_MATCHES), float32), np.zeros(_MOST_MATCHES, np.int32)
     burst = np.zeros(len(frames), np.int32)
-    for chain in range(len(last)):
+    for chain in chains[:pairs]:
         link, count, heaviest = last[chain], 0, float32(0)
-        if before[link] == 0:
-            continue
         while link and count < _MOST_MATCHES:
             keypoint, id_ = keypoint_of[lookups[link - 1]], ids[link - 1]
             its = (id_ & 0xFFFFFFFF, id_ >> LAYOUT_SHIFT & 127)

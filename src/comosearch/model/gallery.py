@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from comosearch.model.model import Model
 
 _LOCAL = "local_features"
+_STARTS = "local_features/starts"
 
 Records = Callable[[str], Iterable[Sequence[bytes]]]
 """Given an extractor's name, yields the records of a gallery's pictures, some at a time."""
@@ -70,14 +71,14 @@ class Gallery:
         gallery = cls.build(model, records, compressed=compressed)
         if model.verifies:
             batches = (list(map(LocalFeatures.read, some)) for some in records(_LOCAL))
-            gallery.arrays[_LOCAL] = InvertedFile.serialise(
+            gallery.arrays[_LOCAL], gallery.arrays[_STARTS] = InvertedFile.serialise(
                 model.local_features.vocabulary, batches
             )
         return gallery
 
     @cached_property
     def inverted_file(self) -> InvertedFile:
-        return InvertedFile(self.arrays[_LOCAL])
+        return InvertedFile(self.arrays[_LOCAL], self.arrays[_STARTS])
 
     @classmethod
     def of(cls, model: "Model", pictures: Sequence[Features]) -> "Gallery":

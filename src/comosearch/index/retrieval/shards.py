@@ -1,11 +1,12 @@
 """What the pipeline searches: the frames of one index, under one model, that pass a filter."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from comosearch.common.work import map_threads
 from comosearch.index.filters import EVERYTHING, Filter
 from comosearch.index.store import contents, entries, files
 from comosearch.index.store.connection import Database
@@ -14,7 +15,10 @@ from comosearch.index.store.segments import Part, Segments, stored_records
 from comosearch.model import Model
 from comosearch.model.gallery import Gallery, Probe
 
+Result = TypeVar("Result")
+
 _KEPT_FILTERS = 8
+_FEW_PARTS = 4
 
 
 class Candidates(NamedTuple):
@@ -42,7 +46,9 @@ class Shard:
         first, with any that have votes; then twice as many, and so on.
         """
         frames, tags = self._living("frames"), self._living("tags")
-        similarities = np.concatenate([p.living(p.gallery.similarities(probe)) for p in self.parts])
+        similarities = np.concatenate(
+            self.each_part(lambda p: p.living(p.gallery.similarities(probe)))
+        )
         if (alive := self.alive()) is not None:
             votes = votes[alive]
         if not self.parts[0].gallery.compressed:
@@ -59,6 +65,10 @@ class Shard:
                 c[~is_chosen] for c in (frames, tags, similarities, votes)
             )
             pool *= 2
+
+    def each_part(self, work: Callable[[Part], Result]) -> list[Result]:
+        """On every core, if there is enough to repay starting threads."""
+        return list((map_threads if len(self.parts) > _FEW_PARTS else map)(work, self.parts))
 
     def __len__(self) -> int:
         """Its positions, of which a filter or a removal may have left some without a frame."""

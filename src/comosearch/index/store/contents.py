@@ -120,8 +120,9 @@ def records_of(db: Database, model: "Model", name: str, frames: Sequence[int]) -
         query = """SELECT record FROM json_each(?) CROSS JOIN features ON frame = value
             AND extractor = (SELECT id FROM extractors WHERE name = ? AND version = ?)"""
         rows = db.execute(query, (among(frames), name, model.versions[name]))
-    records = [record for (record,) in rows if model.is_record(name, record)]
-    if len(records) != len(frames):
+    records = [record for (record,) in rows]
+    one_of_each_length = dict(zip(map(len, records), records, strict=True)).values()
+    if len(records) != len(frames) or not all(model.is_record(name, r) for r in one_of_each_length):
         raise Damage("features are missing, or have the wrong size")
     return records
 

@@ -22,7 +22,7 @@ from comosearch.model import Model
 from comosearch.model.gallery import Gallery, Records
 
 _SEGMENT = 16384  # As in the schema.
-_LAYOUT = 2  # Grows whenever a gallery's arrays change their meaning.
+_LAYOUT = 3  # Grows whenever a gallery's arrays change their meaning.
 _RECORDS_AT_A_TIME = 1024
 _MOST_UNSAVED = 256
 _MOST_UNSAVED_BESIDE_A_WRITER = 2048
