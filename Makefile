@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test test-semantic test-lowest test-windows lint benchmark models
 
 demo: .venv/.demo
-	$(BIN)/como demo $(if $(PHOTOS),"$(PHOTOS)")
+	$(BIN)/como demo --html demo.html $(if $(PHOTOS),"$(PHOTOS)")
 
 test: lint
 	$(BIN)/pytest -n 2
@@ -39,21 +39,25 @@ test-semantic: .venv/.reference
 	$(BIN)/python -m pip install --quiet --group reference
 	touch $@
 
-# The tests again, with each dependency at the lowest version that pyproject.toml allows.
+# The main jobs again, with each dependency at the lowest version that pyproject.toml allows.
 LOWEST := .venv/lowest
+LOWEST_TESTS := $(addprefix tests/,test_cli.py images como/test_descriptor.py index/test_keeping_up.py \
+	index/test_format_1.py index/test_cluster.py search/test_finding.py search/test_parts.py \
+	web/test_api.py web/test_safety.py eval/test_report.py annotate/test_commands.py)
 test-lowest: $(LOWEST)/.installed
-	NUMBA_CACHE_DIR="$(abspath $(LOWEST))/kernels" $(LOWEST)/bin/pytest $(or $(TESTS),-n 2)
+	NUMBA_CACHE_DIR="$(abspath $(LOWEST))/kernels" $(LOWEST)/bin/pytest $(or $(TESTS),-n 2 $(LOWEST_TESTS))
 
 # Windows' own CPython under Wine, which starts only if its output is a pipe. The script is for
 # Debian, and needs root and micromamba.
 WINDOWS_PYTHON ?= ../shared/tools/windows_python.sh
 WINDOWS := .venv/windows
-WINDOWS_TESTS := $(wildcard $(addprefix tests/,index search duplicates web test_cli.py test_platforms.py))
+WINDOWS_TESTS := $(wildcard $(addprefix tests/,index search duplicates web test_cli.py test_platforms.py)) \
+	--ignore tests/search/test_benchmark_sets.py
 test-windows: SHELL := bash
 test-windows: .venv/.created
-	bash $(WINDOWS_PYTHON) $(WINDOWS) ".[web,formats,demo]" httpx hypothesis pandas psutil pytest
+	bash $(WINDOWS_PYTHON) $(WINDOWS) ".[web,formats,demo]" httpx hypothesis pandas psutil pytest pytest-xdist
 	sed -i 's/ucrtbase=/ucrtbase,vcomp140=/' $(WINDOWS)/python # Wine's own OpenMP breaks LibRaw.
-	set -o pipefail; $(WINDOWS)/python -m pytest $(or $(TESTS),$(WINDOWS_TESTS)) 2>&1 </dev/null | cat
+	set -o pipefail; $(WINDOWS)/python -m pytest $(or $(TESTS),-n 2 $(WINDOWS_TESTS)) 2>&1 </dev/null | cat
 
 $(LOWEST)/.installed: UV = $(BIN)/uv --quiet
 $(LOWEST)/.installed: pyproject.toml .venv/.created
