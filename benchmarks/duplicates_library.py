@@ -1,6 +1,5 @@
 """A library of copies, edits and look-alikes, in which the right verdict on each file is known."""
 
-import json
 import os
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -258,9 +257,6 @@ class Library:
             self.put(jpeg(resize(page, 0.6), quality=75), "one digit, sent", "copy", source)
             for _ in range(2):
                 self.put(jpeg(night_sky(self.rng, scene.size)), "night sky")
-
-    def save(self) -> None:
-        (self.folder / "truth.json").write_text(json.dumps(self.truth))
 
 
 def small_photos(paths: list[Path]) -> Iterator[Image.Image]:

@@ -1,5 +1,6 @@
 """How a file stores its pixels, which says how much they may differ from their source's."""
 
+from io import BytesIO
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,19 @@ class Encoding(NamedTuple):
     @property
     def coarseness(self) -> float:
         return 0.0 if self.steps is None else float(self.steps[0].mean())
+
+    def applied_to(self, rgb: np.ndarray) -> np.ndarray:
+        """What a JPEG with these tables makes of a picture. Other formats leave it alone."""
+        if self.steps is None:
+            return rgb
+        tables = self.steps.reshape(2, 64).astype(int).tolist()
+        return through_jpeg(rgb, qtables=tables, subsampling=self.subsampling)
+
+
+def through_jpeg(rgb: np.ndarray, **options: object) -> np.ndarray:
+    Image.fromarray(rgb).save(file := BytesIO(), "JPEG", **options)
+    file.seek(0)
+    return np.asarray(JpegImagePlugin.JpegImageFile(file))
 
 
 def encoding_of(image: Image.Image, data: bytes, orientation: object) -> Encoding:

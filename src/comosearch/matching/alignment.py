@@ -50,9 +50,16 @@ def nearest_turn(placement: np.ndarray, within: float) -> np.ndarray | None:
     return turn + 0.0 if is_near and any((turn == each).all() for each in TURNS) else None
 
 
+def shrunk(rgb: np.ndarray, side: int) -> np.ndarray:
+    """To a small square, by halves for as long as that is exact, since halving is quick."""
+    while min(rgb.shape[:2]) >= 4 * side and not (len(rgb) % 2 or rgb.shape[1] % 2):
+        rgb = resized(rgb, (rgb.shape[1] // 2, len(rgb) // 2))
+    return resized(rgb, (side, side))
+
+
 def best_turn(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The turn that makes one whole picture most like another. Among equals, the least."""
-    one, other = (resized(rgb, (48, 48)).astype(np.float32) for rgb in (first, second))
+    one, other = (shrunk(rgb, 48).astype(np.float32) for rgb in (first, second))
     errors = np.array([np.abs(turned(one, turn) - other).mean() for turn in TURNS])
     errors += 0.05 * np.array([0, 2, 1, 2, 2, 1, 2, 1])
     # A picture of one colour looks the same every way, but still has a shape.

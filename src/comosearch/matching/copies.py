@@ -6,12 +6,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from comosearch.common.arrays import resized
 from comosearch.images import Picture
 from comosearch.images.encoding import Encoding
-from comosearch.matching.alignment import TURNS, turned
-from comosearch.matching.residuals import QUIET, Effort, Residual, has_finer_detail, residual
+from comosearch.matching.alignment import TURNS, shrunk, turned
+from comosearch.matching.reproduction import Reproduction
+from comosearch.matching.residuals import Residual
 
+DIRECT, POSSIBLE = 0.45, 0.9
+"""The `misfit` of a copy that has been reproduced, and of one that may yet be a copy."""
 _GLIMPSE = 48
 
 
@@ -20,6 +22,10 @@ class Version(NamedTuple):
 
     picture: Picture
     encoding: Encoding
+
+    @property
+    def is_reduced(self) -> bool:
+        return len(self.picture.rgb) < self.picture.height
 
     @property
     def pixels(self) -> int:
@@ -34,22 +40,15 @@ class Trial:
     turn: np.ndarray
     """What sets frame 0 as frame 1 stands."""
     residuals: list[Residual | None]
-    """Of each as the other's copy. None where it plainly has more detail."""
+    """Of each as the other's copy. None for one that was decoded at a reduced size."""
 
     @classmethod
     def of(cls, first: Version, second: Version, turn: np.ndarray) -> "Trial":
         trial = cls((first, second), turn, [None, None])
-        # The smaller or the more coarsely encoded is mostly the copy, and then the rest is quick.
-        likely = int((second.pixels, -_loss(second)) < (first.pixels, -_loss(first)))
-        forward = trial._attempt(likely, Effort.USUAL)
-        if trial.same_size and not forward.explained:
-            forward = trial._attempt_as_siblings(likely) or forward
-        if trial.same_size:
-            trial._attempt(1 - likely, Effort.LEAST if forward.explained else Effort.USUAL)
-        elif not has_finer_detail(*trial.layers(1 - likely)[0], trial.encodings[1 - likely]):
-            back = trial._attempt(1 - likely, Effort.MOST if forward.worst < 10 else Effort.LEAST)
-            if back.nearly_explained and forward.explained and forward.noisy > QUIET:
-                trial._attempt(likely, Effort.MOST)
+        small = int(second.pixels < first.pixels)
+        for at in (small, 1 - small):
+            if not trial.versions[at].is_reduced:
+                trial.residuals[at] = trial._attempt(at)
         return trial
 
     @property
@@ -74,40 +73,37 @@ class Trial:
         source = _layers(self.versions[1 - at].picture, stored @ (self.turn if at else self.turn.T))
         return list(zip(source, _layers(self.versions[at].picture, stored), strict=True))
 
-    def _attempt(self, at: int, effort: Effort) -> Residual:
-        layers, encoding = self.layers(at), self.encodings[at]
-        # Between lossless files no encoder is to blame, even for what transparency hides.
-        is_strict = self.same_size and all(each.lossless for each in self.encodings)
-        first, second = (version.picture.rgb for version in self.versions)
-        if is_strict and not all(
-            np.array_equal(one, other)
-            for one, other in (*layers, (turned(first, self.turn), second))
-        ):
-            found = residual(*layers[0], encoding, Effort.LEAST)
-            found = found._replace(worst=max(found.worst, 2.5))
-        else:
-            each = (residual(source, target, encoding, effort) for source, target in layers)
-            found = max(each, key=lambda some: not some.explained)
-        self.residuals[at] = found
+    def _attempt(self, at: int) -> Residual:
+        """A window mostly shows that a frame is no copy. Only the whole shows that it is one."""
+        encodings = self.encodings[1 - at], self.encodings[at]
+        colours, *opacity = (Reproduction(*pair, encodings) for pair in self.layers(at))
+        if (found := colours.sample).badness > 1.3:
+            return found
+        if not self.same_size and (small := self.residuals[1 - at]) and small.explained:
+            own, other = misfit(encodings[1], found), misfit(encodings[0], small)
+            if other < POSSIBLE < own - 0.3:  # It is no enlargement, however soft.
+                return found._replace(worst=1.5)
+        found = max(
+            (each.of_the_whole() for each in (colours, *opacity)), key=lambda r: r.badness > 1
+        )
+        if self.same_size and all(each.lossless for each in encodings) and not self._are_equal():
+            return found._replace(worst=max(found.worst, 2.5))
         return found
 
-    def _attempt_as_siblings(self, at: int) -> Residual | None:
-        """Two JPEGs of a source that is gone: the finer one's errors count too."""
-        own, other, found = self.encodings[at], self.encodings[1 - at], self.residuals[at]
-        if own.steps is None or other.steps is None or not found or found.worst > 6:
-            return None
-        if found.noisy < QUIET or other.coarseness > 0.7 * own.coarseness:
-            return None
-        [(source, target)] = self.layers(at)
-        again = residual(source, target, own, Effort.LEAST, leeway=0.7 * other.steps)
-        if not again.explained:
-            return None
-        self.residuals[at] = again._replace(fit=found.fit, overshoot=found.overshoot)
-        return again
+    def _are_equal(self) -> bool:
+        """Between lossless files no encoder is to blame, even for what transparency hides."""
+        first, second = (version.picture for version in self.versions)
+        pairs = (first.rgb, second.rgb), (first.alpha, second.alpha)
+        return all(a is None or np.array_equal(turned(a, self.turn), b) for a, b in pairs)  # type: ignore[arg-type]
 
 
-def _loss(version: Version) -> float:
-    return version.encoding.coarseness if version.encoding.is_known else np.inf
+def misfit(encoding: Encoding, found: Residual) -> float:
+    """How unlike a direct copy's the errors are, which fill its steps evenly and never exceed."""
+    if encoding.lossless:
+        return min(found.error * 2, 1.5)
+    if encoding.steps is None:
+        return DIRECT + 0.05
+    return max(abs(float(np.log(found.fit / 1.05))) - 0.05, 0) + 6 * found.overshoot
 
 
 def _layers(picture: Picture, turn: np.ndarray) -> list[np.ndarray]:
@@ -130,6 +126,6 @@ def has_same_shape(first: Picture, second: Picture, turn: np.ndarray) -> bool:
 def look_alike(first: np.ndarray, second: np.ndarray, turn: np.ndarray) -> bool:
     """A glimpse, which spares the full comparison for most edits and other shots."""
     side = int(np.clip(min(*first.shape[:2], *second.shape[:2]) // 8, 1, _GLIMPSE))
-    one, other = (resized(rgb, (side, side)) for rgb in (first, second))
+    one, other = (shrunk(rgb, side) for rgb in (first, second))
     difference = cv2.absdiff(turned(one, turn), other)
-    return bool(difference.mean() < 5 and difference.max() < 48)
+    return bool(difference.mean() < 5 and np.quantile(difference, 0.997) < 40)

@@ -10,6 +10,7 @@ from comosearch.images import inventory as kinds
 from comosearch.matching.alignment import best_turn, nearest_turn
 from comosearch.matching.changes import Change, Ingredient, OtherShot, find_changes, is_graphic
 from comosearch.matching.copies import Trial, Version, has_same_shape, look_alike
+from comosearch.matching.noise import have_their_own_noise
 from comosearch.matching.precedence import DETAIL, EARLIER, Order, later_encoding, order
 from comosearch.matching.specimens import Specimen
 from comosearch.matching.verdict import Kinship, Verdict, are_two_moments
@@ -29,10 +30,16 @@ def judge(first: Specimen, second: Specimen, placement: np.ndarray | None = None
     turn = None if placement is None else nearest_turn(placement, _WHOLE_FRAME)
     trial = None
     if (placement is None or turn is not None) and not (first.is_raw or second.is_raw):
-        pictures = first.picture, second.picture
+        pictures = _needed(first, second), _needed(second, first)
         turn = best_turn(first.preview, second.preview) if turn is None else turn
+        if _are_two_shots(files, pictures, turn):
+            return Verdict(Kinship.OTHER_SHOT)
+        if faded := _made_transparent(pictures, turn):
+            return _weighed(files, faded, turn)
         if look_alike(first.preview, second.preview, turn):
             trial = _trial(files, pictures, turn)
+        if trial and len(trial.measured) < 2 and not any(trial.explained):
+            trial = _trial(files, (first.picture(), second.picture()), turn)
     try:
         if trial and any(explained := _explained(files, trial)):
             return _copies(files, trial, explained)
@@ -47,6 +54,34 @@ def judge(first: Specimen, second: Specimen, placement: np.ndarray | None = None
         if first.is_raw != second.is_raw and is_dated and placement is not None:
             return _weighed(files, [], placement)
         return Verdict(Kinship.OTHER_SHOT)
+
+
+def _needed(own: Specimen, other: Specimen) -> Picture:
+    """Only a camera's file is sure to be no enlargement of one without its metadata."""
+    if own.is_from_a_camera and not other.is_from_a_camera:
+        return own.picture(max(other.header.width, other.header.height) * 5 // 4)
+    return own.picture()
+
+
+def _are_two_shots(files: Files, pictures: tuple[Picture, Picture], turn: np.ndarray) -> bool:
+    """Two encoders would add noise of their own to one source, but one adds the same."""
+    first, second = files
+    return (
+        first.header.format == second.header.format
+        and pictures[0].rgb.shape == pictures[1].rgb.shape
+        and (turn == np.eye(3)).all()
+        and 0.75 < first.size / second.size < 1.33
+        and 0.85 < (first.encoding.coarseness + 1) / (second.encoding.coarseness + 1) < 1.18
+        and have_their_own_noise(pictures[0].rgb, pictures[1].rgb)
+    )
+
+
+def _made_transparent(pictures: tuple[Picture, Picture], turn: np.ndarray) -> list[Change]:
+    first, second = pictures
+    if (first.alpha is None) == (second.alpha is None) or is_graphic(first.rgb):
+        return []
+    faded = Change(int(first.alpha is None), 6, "transparent in places", "nothing cut out")
+    return [faded] * look_alike(first.rgb, second.rgb, turn)
 
 
 def _trial(files: Files, pictures: tuple[Picture, Picture], turn: np.ndarray) -> Trial | None:
@@ -96,12 +131,14 @@ def _copies(files: Files, trial: Trial, explained: list[bool]) -> Verdict:
 
     extras = [files[at].inventory.kinds_beyond(files[1 - at].inventory) for at in (0, 1)]
     if explained.count(True) == 1 and all(trial.explained):
-        source, merit, is_sure = explained.index(False), DETAIL, True
+        source, merit = explained.index(False), DETAIL
+        is_sure = any(encoding.is_known for encoding in trial.encodings)
     if files[0].is_from_a_camera != files[1].is_from_a_camera:
         shot = int(files[1].is_from_a_camera)
         is_close = all(explained) and trial.same_size and files[1 - shot].encoding.is_known
         if source in (shot, None) or is_close or (not is_sure and explained[1 - shot]):
-            source, merit, is_sure = shot, _CAMERA, is_sure or source in (shot, None) or is_close
+            is_sure = source != 1 - shot or is_close
+            source, merit = shot, _CAMERA
     elif source is None and any(extras) and is_sure:
         source, merit, is_sure = _order_by_assets(extras)
     spare = [explained[at] and not extras[at] and is_sure for at in (0, 1)]
@@ -159,8 +196,8 @@ def _edited(files: Files, placement: np.ndarray, trial: Trial | None) -> Verdict
         turn = nearest_turn(placement, _WHOLE_FRAME)
         if turn is None or not all(look_alike(a.rgb, b.rgb, turn) for a, b in _later_frames(files)):
             raise OtherShot
-    if trial:
-        _require_one_exposure(files, trial)
+    if trial and _are_two_pages(files, trial):
+        raise OtherShot
     placement, signs = find_changes(files[0].preview, files[1].preview, placement)
     if trial:
         is_toned = min(found.tone for found in trial.measured) > 1
@@ -171,20 +208,11 @@ def _edited(files: Files, placement: np.ndarray, trial: Trial | None) -> Verdict
     return _weighed(files, signs + _fewer_frames(files), placement)
 
 
-def _require_one_exposure(files: Files, trial: Trial) -> None:
-    """What the full size shows of two whole frames that are not copies."""
-    if min(found.tone for found in trial.measured) > 1.5:
-        return
-    if all(is_graphic(file.preview) for file in files):
-        if min(found.worst for found in trial.measured) > 3:
-            raise OtherShot
-    # Two shots each have noise of their own, where an edit only adds some or takes some away.
-    elif trial.same_size and all(r.noisy > 0.3 and 0.3 < r.novelty < 0.7 for r in trial.measured):
-        first, second = files
-        # Two encoders also add noise of their own to one source, but the same one adds the same.
-        is_one_encoder = first.encoding.coarseness == second.encoding.coarseness
-        if is_one_encoder and 0.8 < first.size / second.size < 1.25:
-            raise OtherShot
+def _are_two_pages(files: Files, trial: Trial) -> bool:
+    """One changed digit may show only at the full size."""
+    worst = min(found.worst for found in trial.measured)
+    tone = min(found.tone for found in trial.measured)
+    return worst > 3 and tone <= 1.5 and all(is_graphic(file.preview) for file in files)
 
 
 def _weighed(files: Files, signs: list[Change], placement: np.ndarray) -> Verdict:

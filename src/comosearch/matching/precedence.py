@@ -1,23 +1,20 @@
 """Which of two frames came first, from the traces that encoding leaves.
 
-A direct copy's errors fill its quantisation steps evenly, and never exceed them. Taken for a copy
-of its own copy, a source fits its steps either far too well or far too badly.
+Taken for a copy of its own copy, a source fits its steps either far too well or far too badly.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from comosearch.images.encoding import Encoding
-from comosearch.matching.copies import Trial
-from comosearch.matching.reproduction import miss_of_encoding
-from comosearch.matching.residuals import Residual
+from comosearch.matching.copies import DIRECT, POSSIBLE, Trial, misfit
+from comosearch.matching.reproduction import miss_of
+from comosearch.matching.windows import Window
 
 DETAIL, EARLIER = "the most detail", "the earlier encoding"
 _SMALLER = "the size that it was enlarged from"
 
-# Misfits: of a copy that was reproduced, of one that may be, and the least telling difference.
-_DIRECT, _POSSIBLE, _CLEAR = 0.45, 0.9, 0.1
+_CLEAR = 0.1  # The least telling difference in misfit.
 
 
 class Order(NamedTuple):
@@ -30,7 +27,7 @@ class Order(NamedTuple):
 def order(trial: Trial) -> Order:
     """Of two frames of which at least one explains the other."""
     misfits = [
-        _misfit(encoding, found) if found and found.nearly_explained else np.inf
+        misfit(encoding, found) if found and found.badness <= 2 else np.inf
         for encoding, found in zip(trial.encodings, trial.residuals, strict=True)
     ]
     if not trial.same_size:
@@ -43,10 +40,10 @@ def order(trial: Trial) -> Order:
     if not any(known):
         return Order(None, "", max(found.error for found in trial.measured) < 0.05)
     at = known.index(True)
-    if misfits[at] < _DIRECT:
+    if misfits[at] < DIRECT:
         return Order(1 - at, EARLIER)
     is_finer = trial.measured[at].fit < 1
-    is_sure = is_finer or not trial.explained[at] or misfits[at] > _POSSIBLE
+    is_sure = is_finer or not trial.explained[at] or misfits[at] > POSSIBLE
     return Order(at, EARLIER if is_finer else DETAIL, is_sure)
 
 
@@ -54,11 +51,12 @@ def _order_of_sizes(trial: Trial, misfits: list[float]) -> Order:
     """A soft photo follows from its reduction nearly as well as an enlargement would."""
     large = int(trial.versions[1].pixels > trial.versions[0].pixels)
     small = 1 - large
-    if misfits[large] < min(_DIRECT, misfits[small] - _CLEAR):
+    if misfits[large] < min(DIRECT, misfits[small] - _CLEAR):
         return Order(small, _SMALLER)
     if not trial.explained[small]:
         return Order(small, _SMALLER, is_sure=False)
-    is_sure = misfits[large] > min(_POSSIBLE, misfits[small] + _CLEAR)
+    is_direct = misfits[small] < min(POSSIBLE, misfits[large] - _CLEAR)
+    is_sure = is_direct or misfits[large] > misfits[small] + 2
     return Order(large, DETAIL, is_sure)
 
 
@@ -68,24 +66,26 @@ def _order_of_encodings(trial: Trial) -> Order:
     fit, other = trial.measured[coarse].fit, trial.measured[1 - coarse].fit
     if fit < min(0.6, other - 0.05) or (steps[0] != steps[1] and fit < 0.3):
         return Order(coarse, EARLIER)
-    misses = [miss_of_encoding(*trial.layers(at)[0], trial.encodings[at]) for at in (0, 1)]
-    if min(misses) < 0.25 * max(misses):
-        return Order(int(misses[1] > misses[0]), EARLIER)
+    if (source := _reproduced_from(trial)) is not None:
+        return Order(source, EARLIER)
     return Order(None) if steps[0] == steps[1] else Order(1 - coarse, DETAIL)
+
+
+def _reproduced_from(trial: Trial) -> int | None:
+    """The frame that gives the other all but exactly, when it is encoded as the other is."""
+    windows = (Window.busiest(*trial.layers(at)[0], 256) for at in (0, 1))
+    misses = [
+        miss_of(w.source, w.target, own) for w, own in zip(windows, trial.encodings, strict=True)
+    ]
+    return int(misses[1] > misses[0]) if min(misses) < 0.25 * max(misses) else None
 
 
 def later_encoding(trial: Trial) -> int | None:
     """Of two frames that differ only in places: the one whose encoding accounts for the rest."""
     if len(trial.measured) < 2 or min(found.tone for found in trial.measured) > 2:
         return None
-    misfits = list(map(_misfit, trial.encodings, trial.measured))
-    is_clear = min(misfits) <= _POSSIBLE and abs(misfits[0] - misfits[1]) > 2 * _CLEAR
+    if trial.same_size and (source := _reproduced_from(trial)) is not None:
+        return 1 - source
+    misfits = list(map(misfit, trial.encodings, trial.measured))
+    is_clear = min(misfits) <= POSSIBLE and abs(misfits[0] - misfits[1]) > 2 * _CLEAR
     return int(misfits[1] < misfits[0]) if is_clear else None
-
-
-def _misfit(encoding: Encoding, found: Residual) -> float:
-    if encoding.lossless:
-        return min(found.error * 2, 1.5)
-    if encoding.steps is None:
-        return _DIRECT + 0.05
-    return max(abs(float(np.log(found.fit / 1.05))) - 0.05, 0) + 6 * found.overshoot

@@ -1,102 +1,164 @@
-"""Doing again what may have been done to a picture: resizing it, and saving it as a JPEG."""
+"""Working out how one picture was made from another, and doing it again.
+
+The recipe is searched for on a small window, and only then tried on the whole.
+"""
 
 from collections.abc import Callable
 from functools import partial
-from io import BytesIO
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from PIL import Image
 
-from comosearch.images.encoding import Encoding
+from comosearch.images.encoding import Encoding, through_jpeg
+from comosearch.matching.residuals import Residual, residual
+from comosearch.matching.windows import Window
 
-Size = tuple[int, int]
+Resampler = Callable[[Window], np.ndarray]
+
+_WINDOW = 256
+_MARGIN = 16  # Where a window's own edge changes what resampling gives.
 _QUALITIES = (*range(10, 95, 5), 72, 78, 82, 87, 88, 92)  # What programs offer or default to.
 
 
-def _by_pillow(method: Image.Resampling, pixels: np.ndarray, size: Size) -> np.ndarray:
-    return np.asarray(Image.fromarray(pixels).resize(size, method))
+def _by_pillow(method: Image.Resampling, window: Window) -> np.ndarray:
+    size = window.target.shape[1::-1]
+    return np.asarray(Image.fromarray(window.source).resize(size, method, window.box))
 
 
-def _by_opencv(method: int, pixels: np.ndarray, size: Size) -> np.ndarray:
-    return cv2.resize(pixels, size, interpolation=method)
+def _by_opencv(method: int, window: Window) -> np.ndarray:
+    left, top, right, bottom = window.box
+    height, width = window.target.shape[:2]
+    if method == cv2.INTER_AREA or (left, top, bottom, right) == (0, 0, *window.source.shape[:2]):
+        part = window.source[round(top) : round(bottom), round(left) : round(right)]
+        return cv2.resize(
+            part if part.size else window.source, (width, height), interpolation=method
+        )
+    across, down = (right - left) / width, (bottom - top) / height
+    centre = -0.499 if method == cv2.INTER_NEAREST else np.array([across, down]) / 2 - 0.5
+    mapping = np.column_stack([np.diag([across, down]), np.array([left, top]) + centre])
+    return cv2.warpAffine(
+        window.source, mapping, (width, height), flags=method | cv2.WARP_INVERSE_MAP
+    )
 
 
-lanczos = partial(_by_pillow, Image.Resampling.LANCZOS)
-_RESAMPLERS: list[Callable[[np.ndarray, Size], np.ndarray]] = [
-    lanczos,
-    *(partial(_by_pillow, Image.Resampling[name]) for name in ("BICUBIC", "BILINEAR", "BOX")),
-    partial(_by_pillow, Image.Resampling.NEAREST),
-    *(partial(_by_opencv, method) for method in (cv2.INTER_AREA, cv2.INTER_LINEAR)),
-    *(partial(_by_opencv, method) for method in (cv2.INTER_CUBIC, cv2.INTER_NEAREST)),
+_RESAMPLERS: list[Resampler] = [
+    partial(_by_pillow, Image.Resampling[name])
+    for name in ("LANCZOS", "BICUBIC", "BILINEAR", "HAMMING", "BOX", "NEAREST")
+] + [
+    partial(_by_opencv, getattr(cv2, f"INTER_{name}"))
+    for name in ("AREA", "LINEAR", "CUBIC", "LANCZOS4", "NEAREST")
 ]
 
 
-def resized_like(source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """`source` at the size of `target`, by the resampler and the sharpening that come closest."""
-    size = target.shape[1], target.shape[0]
-    grey, wanted = (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in (source, target))
+class Recipe(NamedTuple):
+    """What came before the last encoding."""
+
+    resample: Resampler | None
+    sharpening: float = 0
+    earlier_quality: int | None = None
+    leeway: np.ndarray | float = 0
+    """For two JPEGs of a source that is gone: the finer one's errors count too."""
+
+    def applied_to(self, window: Window) -> np.ndarray:
+        rgb = self.resample(window) if self.resample else window.source
+        if amount := self.sharpening:
+            rgb = cv2.addWeighted(rgb, 1 + amount, cv2.GaussianBlur(rgb, (5, 5), 1), -amount, 0)
+        return through_jpeg(rgb, quality=self.earlier_quality) if self.earlier_quality else rgb
+
+
+class Reproduction:
+    """Of the RGB `target`, whose blocks start at its top left, from the whole of `source`."""
+
+    def __init__(
+        self, source: np.ndarray, target: np.ndarray, encodings: tuple[Encoding, Encoding]
+    ) -> None:
+        self._whole = Window.whole(source, target)
+        self._window = Window.busiest(source, target, _WINDOW)
+        self._is_small = self._window.target.shape == target.shape
+        self._source_encoding, self._encoding = encodings
+        self._recipe = Recipe(None if source.shape == target.shape else _RESAMPLERS[0])
+        self.sample = self._tried(self._recipe, self._window)
+        """The residual of a window."""
+        if self._recipe.resample and (self.sample.is_noisy or not self.sample.explained):
+            self._consider(_best_resampling(self._window), gain=1)
+        if self._encoding.is_known and self.sample.is_noisy and self.sample.tone < 1.5:
+            self._consider_history()
+
+    def of_the_whole(self) -> Residual:
+        if self._is_small:
+            return self.sample
+        return self._as_if_direct(self._tried(self._recipe, self._whole), self._recipe)
+
+    def _consider_history(self) -> None:
+        resized = _trimmed(self._recipe.applied_to(self._window))
+        if quality := _earlier_quality(resized, _trimmed(self._window.target), self._encoding):
+            self._consider(self._recipe._replace(earlier_quality=quality))
+        own, finer = self._encoding, self._source_encoding
+        is_in_doubt = self.sample.is_noisy and not self._recipe.resample
+        if is_in_doubt and finer.steps is not None and finer.coarseness < 0.7 * own.coarseness:
+            self._consider(self._recipe._replace(leeway=0.7 * finer.steps))
+
+    def _consider(self, recipe: Recipe, gain: float = 2) -> None:
+        found = self._tried(recipe, self._window)
+        if gain * (found.noisy + found.fit / 100) < self.sample.noisy + self.sample.fit / 100:
+            self._recipe, self.sample = recipe, self._as_if_direct(found, recipe)
+
+    def _as_if_direct(self, found: Residual, recipe: Recipe) -> Residual:
+        """What tells which file came first must not be explained away."""
+        if recipe.earlier_quality or np.any(recipe.leeway):
+            return found._replace(fit=self.sample.fit, overshoot=self.sample.overshoot)
+        return found
+
+    def _tried(self, recipe: Recipe, window: Window) -> Residual:
+        predicted, target = recipe.applied_to(window), window.target
+        if recipe.resample and window is self._window and not self._is_small:
+            predicted, target = _trimmed(predicted), _trimmed(target)
+        resampled = recipe.resample is not None
+        return residual(
+            predicted, target, self._encoding, resampled=resampled, leeway=recipe.leeway
+        )
+
+
+def _trimmed(pixels: np.ndarray) -> np.ndarray:
+    """Without its margin, in whole blocks."""
+    down, across = (
+        slice(_MARGIN, (side - 6) // 16 * 16) if side > 4 * _MARGIN else slice(None)
+        for side in pixels.shape[:2]
+    )
+    return pixels[down, across]
+
+
+def _best_resampling(window: Window) -> Recipe:
+    source, target = (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in window[:2])
     # Smoothed, because encoding takes fine detail away and would favour the softest.
-    wanted = _smoothed(wanted)
+    wanted = _smoothed(target)
 
-    def miss(resample: Callable[[np.ndarray, Size], np.ndarray]) -> tuple[float, float]:
-        made = _smoothed(resample(grey, size))
-        detail, error = made - _smoothed(made), wanted - made
-        along, energy = _dot(detail, error), _dot(detail, detail) + 1
-        amount = float(np.clip(along / energy, -0.6, 0.8))
-        return _dot(error, error) - amount * (2 * along - amount * energy), amount
+    def miss(resample: Resampler) -> tuple[float, Recipe]:
+        made = _smoothed(resample(Window(source, target, window.box)))
+        detail, error = _trimmed(made - _smoothed(made)), _trimmed(wanted - made)
+        along, energy = float((detail * error).sum()), float((detail**2).sum()) + 1
+        amount = min(max(along / energy, -0.6), 0.8) * (abs(along / energy) > 0.08)
+        left = float((error**2).sum()) - amount * (2 * along - amount * energy)
+        return left * (1.1 if amount else 1), Recipe(resample, amount)
 
-    (_, amount), best = min((miss(resample), at) for at, resample in enumerate(_RESAMPLERS))
-    made = _RESAMPLERS[best](source, size)
-    if abs(amount) < 0.05:
-        return made
-    return cv2.addWeighted(made, 1 + amount, cv2.GaussianBlur(made, (5, 5), 1), -amount, 0)
+    return min(map(miss, _RESAMPLERS), key=lambda each: each[0])[1]
 
 
 def _smoothed(grey: np.ndarray) -> np.ndarray:
     return cv2.GaussianBlur(grey.astype(np.float32, copy=False), (5, 5), 1)
 
 
-def _dot(first: np.ndarray, second: np.ndarray) -> float:
-    return float(np.einsum("ij,ij->i", first, second).sum(dtype=np.float64))
-
-
-def encoded_like(rgb: np.ndarray, encoding: Encoding) -> np.ndarray:
-    """What a JPEG with these tables makes of a picture."""
-    assert encoding.steps is not None
-    tables = encoding.steps.reshape(2, 64).astype(int).tolist()
-    return _through_jpeg(rgb, qtables=tables, subsampling=encoding.subsampling)
-
-
-def with_earlier_generation(rgb: np.ndarray, target: np.ndarray, encoding: Encoding) -> np.ndarray:
-    """`rgb` as the JPEG that it was on its way to `target`, or itself if it was none."""
-    source, wanted = _busiest_windows(rgb, target, 48)
-    misses = {q: _miss(_through_jpeg(source, quality=q), wanted, encoding) for q in _QUALITIES}
+def _earlier_quality(source: np.ndarray, target: np.ndarray, encoding: Encoding) -> int | None:
+    """That of a JPEG that `source` was on its way to `target`."""
+    source, target, _ = Window.busiest(source, target, 48)
+    misses = {q: miss_of(through_jpeg(source, quality=q), target, encoding) for q in _QUALITIES}
     quality = min(misses, key=misses.__getitem__)
-    is_found = misses[quality] < 0.5 * _miss(source, wanted, encoding)
-    return _through_jpeg(rgb, quality=quality) if is_found else rgb
+    return quality if misses[quality] < 0.5 * miss_of(source, target, encoding) else None
 
 
-def miss_of_encoding(source: np.ndarray, target: np.ndarray, encoding: Encoding) -> float:
+def miss_of(source: np.ndarray, target: np.ndarray, encoding: Encoding) -> float:
     """How far encoding `source` falls from `target`: not at all, if that is how it was made."""
-    source, target = _busiest_windows(source, target, 384)
-    return _miss(source, target, encoding)
-
-
-def _miss(source: np.ndarray, target: np.ndarray, encoding: Encoding) -> float:
-    made = source if encoding.steps is None else encoded_like(source, encoding)
     inner = np.s_[2:-2, 2:-2] if min(target.shape[:2]) > 8 else np.s_[:]  # Chroma spreads.
-    return float(cv2.absdiff(made, target)[inner].mean())
-
-
-def _busiest_windows(source: np.ndarray, target: np.ndarray, side: int) -> list[np.ndarray]:
-    """The same whole blocks of each."""
-    cells = np.abs(cv2.Laplacian(source[::16, ::16, 1].copy(), cv2.CV_32F))
-    busy = cv2.blur(cells, (side // 16,) * 2, anchor=(0, 0), borderType=cv2.BORDER_CONSTANT)
-    top, left = (16 * int(at) for at in np.unravel_index(busy.argmax(), busy.shape))
-    return [rgb[top : top + side, left : left + side].copy() for rgb in (source, target)]
-
-
-def _through_jpeg(rgb: np.ndarray, **options: object) -> np.ndarray:
-    Image.fromarray(rgb).save(file := BytesIO(), "JPEG", **options)
-    return np.asarray(Image.open(file, formats=["JPEG"]))
+    return float(cv2.absdiff(encoding.applied_to(source), target)[inner].clip(max=8).mean())

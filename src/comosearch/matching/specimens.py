@@ -1,5 +1,6 @@
 """A file that is open for comparing: its inventory, and its pixels at the sizes wanted."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -13,7 +14,7 @@ from comosearch.images import Picture, load_frames, load_picture
 from comosearch.images.inventory import take_inventory
 from comosearch.images.reading import explained
 
-_PREVIEW_SIDE = 1000
+_PREVIEW_PIXELS = 760_000
 
 
 class Unreadable(ImageError):
@@ -29,6 +30,7 @@ class Specimen:
 
     def __init__(self, file: IO[bytes], path: str = "") -> None:
         self._file, self._path = file, path
+        self._pictures: dict[int, Picture] = {}
         with blamed_on(path):
             file.seek(0)
             self.size = len(data := file.read())
@@ -38,31 +40,43 @@ class Specimen:
         self.is_raw = self.header.format == "RAW"
         self.is_from_a_camera = bool(self.header.camera or self.header.taken)
 
-    @cached_property
-    def picture(self) -> Picture:
-        """The first frame at full size, with its opacity apart."""
-        with blamed_on(self._path):
-            return load_picture(self._file, alpha=True)
+    def picture(self, at_least: int | None = None) -> Picture:
+        """The first frame, with its opacity apart.
+
+        If a longer side of `at_least` will do, a JPEG may come at a half, a quarter or an eighth.
+        """
+        side, reduction = max(self.header.width, self.header.height), 1
+        if at_least and self.header.format == "JPEG":
+            whole = math.gcd(self.header.width, self.header.height, 8)
+            reduction = min(whole, 1 << max(side // at_least, 1).bit_length() - 1)
+        if reduction not in self._pictures:
+            with blamed_on(self._path):
+                self._pictures[reduction] = load_picture(self._file, side // reduction, alpha=True)
+        return self._pictures[reduction]
 
     @cached_property
     def preview(self) -> np.ndarray:
-        """The first frame as a viewer shows it, about a megapixel large."""
-        width, height = self.header.width, self.header.height
-        side = max(
-            _PREVIEW_SIDE, round(0.7 * _PREVIEW_SIDE * max(width, height) / self.pixels**0.5)
-        )
-        if "picture" not in vars(self) or self.picture.alpha is not None:
-            with blamed_on(self._path):
-                return load_picture(self._file, side).rgb
-        return resized(
-            self.picture.rgb, scaled_size(width, height, min(1, side / max(width, height)))
-        )
+        """The first frame as a viewer shows it, with at most about a megapixel."""
+        side = max(self.header.width, self.header.height)
+        wanted = round(side * min(1, (_PREVIEW_PIXELS / self.pixels) ** 0.5))
+        for picture in self._pictures.values():
+            if picture.alpha is None:
+                return _halved(picture.rgb, wanted)
+        with blamed_on(self._path):
+            return load_picture(self._file, wanted).rgb
 
     def later_frames(self) -> Iterator[Picture]:
         if self.header.frame_count > 1:
             with blamed_on(self._path):
                 frames = load_frames(self._file, every=True, alpha=True)
                 yield from (picture for number, picture in frames if number)
+
+
+def _halved(rgb: np.ndarray, side: int) -> np.ndarray:
+    """Halving is several times as quick as any other reduction."""
+    while max(rgb.shape[:2]) >= 1.5 * side:
+        rgb = resized(rgb, scaled_size(rgb.shape[1], rgb.shape[0], 0.5))
+    return rgb
 
 
 @contextmanager

@@ -164,7 +164,8 @@ class _Circle:
     def _standing(self, content: int) -> tuple:
         """The likeliest keepers come first."""
         leads = [verdict.lead for verdict in self._kin[content].values()]
-        return not self._is_chosen(content), min(leads) < 0, max(leads) <= 0, self._rank(content)
+        signs = self._is_chosen(content), min(leads) >= 0, self._has_twins(content), max(leads) > 0
+        return *(not sign for sign in signs), self._rank(content)
 
     def _size(self, content: int) -> int:
         return self._holdings.entry(content).size

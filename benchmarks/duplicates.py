@@ -1,0 +1,124 @@
+"""Duplicates: python -m benchmarks.duplicates DATA [verdicts] [large] [crowds] [--seed N]
+
+Times are processor seconds, so they do not depend on the cores or on what else runs.
+"""
+
+import argparse
+import time
+from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from benchmarks import duplicates_library as made
+from benchmarks.duplicates_library import Library
+from benchmarks.measure import print_headings, print_row
+from comosearch import Index
+
+MEASURES = ("lost", "mixed", "misled", "missed", "left")
+
+
+def failures(truth, groups):
+    """For each measure, the kinds of the files that go wrong, and how many could."""
+    wrong = {measure: Counter() for measure in MEASURES}
+    keeper_of, removable = {}, set()
+    for group in groups:
+        keeper, *others = names = [Path(file.path).name for file in group]
+        keeper_of |= dict.fromkeys(names, keeper)
+        removable |= {Path(file.path).name for file in group if file.removable}
+        is_right = truth[keeper]["relation"] in ("original", "identical", "richer")
+        wrong["misled"][truth[keeper]["kind"]] += not is_right
+        for name in others:
+            same = truth[name]["picture"] == truth[keeper]["picture"]
+            is_spare = same and is_right and truth[name]["relation"] not in ("edit", "richer")
+            wrong["mixed"][truth[name]["kind"]] += not same
+            wrong["lost"][truth[name]["kind"]] += name in removable and not is_spare
+    derived = {name: file for name, file in truth.items() if file["picture"] != name}
+    copies = {name: file for name, file in derived.items() if file["relation"] == "copy"}
+    for name, file in derived.items():
+        wrong["missed"][file["kind"]] += keeper_of.get(name, "") != keeper_of.get(file["picture"])
+        wrong["left"][file["kind"]] += name in copies and name not in removable
+    totals = len(truth), len(truth), len(groups), len(derived), len(copies)
+    return {
+        measure: (+wrong[measure], total) for measure, total in zip(MEASURES, totals, strict=True)
+    }
+
+
+def timed(work):
+    started = time.process_time()
+    return work(), time.process_time() - started
+
+
+def report(name, library):
+    with Index(library.folder / "index") as index:
+        indexing = timed(lambda: index.add(library.folder / "files"))[1]
+        groups, first = timed(index.duplicates)
+        second = timed(index.duplicates)[1]
+    found = failures(library.truth, groups)
+    cells = (f"{kinds.total()} of {total:,}" for kinds, total in found.values())
+    print_row(name, *cells, f"{first / indexing:.2f}", f"{second / indexing:.3f}")
+    return [f"{name}, {measure}: {dict(kinds)}" for measure, (kinds, _) in found.items() if kinds]
+
+
+def photos_of(data, rng):
+    paths = [*sorted(data.glob("ukbench/*.jpg"))[::4], *sorted(data.glob("ucid/*.jpg"))[::4]]
+    return [paths[at] for at in rng.permutation(len(paths))]
+
+
+def verdicts(library, data, _):
+    photos = made.small_photos(photos_of(data, library.rng))
+    library.versions(photos, 5)
+    library.look_alikes(photos, 5)
+
+
+def large(library, data, _):
+    photos = made.large_photos(photos_of(data, library.rng), library.rng)
+    library.versions(photos, 1)
+    library.look_alikes(photos, 1)
+
+
+def forms(library, _, count):
+    for number in range(count):
+        page = made.form(made.amounts(library.rng))
+        source = library.put(made.png(page), "form")
+        if number % 50 == 0:
+            library.put(made.jpeg(made.resize(page, 0.7), quality=70), "sent", "copy", source)
+
+
+def time_lapse(library, data, count):
+    scene = next(made.small_photos(photos_of(data, library.rng)))
+    for number, moment in enumerate(np.linspace(0, 1, count)):
+        frame = made.jpeg(made.time_lapse(scene, library.rng, moment))
+        source = library.put(frame, "frame")
+        if number % 50 == 0:
+            library.put(made.jpeg(made.decoded(frame), quality=70), "sent", "copy", source)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", default=["verdicts", "large", "crowds"])
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--crowds", type=int, nargs="+", default=[500, 5000])
+    options = parser.parse_args()
+    parts = {
+        "verdicts": [("Small photos", verdicts, 0)],
+        "large": [("12 megapixels", large, 0)],
+        "crowds": [
+            (f"{count:,} {name}", fill, count)
+            for name, fill in (("forms", forms), ("time-lapse frames", time_lapse))
+            for count in options.crowds
+        ],
+    }
+    print_headings("Library", *MEASURES, "First run", "Second run")
+    notes = []
+    for name, fill, count in (row for part in options.parts for row in parts[part]):
+        with TemporaryDirectory() as scratch:
+            fill(library := Library(Path(scratch), options.seed), options.data, count)
+            notes += report(name, library)
+    print("", *notes, sep="\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+"""The same part of two whole frames, on which an idea can be tried at little cost."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+Box = tuple[float, float, float, float]
+
+
+class Window(NamedTuple):
+    source: np.ndarray
+    target: np.ndarray
+    box: Box
+    """The left, top, right and bottom of `target`, in the pixels of `source`."""
+
+    @classmethod
+    def whole(cls, source: np.ndarray, target: np.ndarray) -> "Window":
+        return cls(source, target, (0, 0, source.shape[1], source.shape[0]))
+
+    @classmethod
+    def busiest(cls, source: np.ndarray, target: np.ndarray, side: int) -> "Window":
+        """About `side` pixels square in `target`, and starting where one of its blocks does."""
+        cells = np.abs(cv2.Laplacian(target[::16, ::16, 1].copy(), cv2.CV_32F))
+        busy = cv2.blur(cells, (side // 16,) * 2, anchor=(0, 0), borderType=cv2.BORDER_CONSTANT)
+        corner = np.unravel_index(busy.argmax(), busy.shape)
+        own, theirs, ends = [], [], []
+        for axis in (0, 1):
+            scale = source.shape[axis] / target.shape[axis]
+            start, end = _span(16 * int(corner[axis]), side, target.shape[axis], scale)
+            first, last = int(start * scale), min(int(np.ceil(end * scale)), source.shape[axis])
+            own.append(slice(start, end))
+            theirs.append(slice(first, last))
+            ends.append((start * scale - first, min(end * scale, last) - first))
+        (top, bottom), (left, right) = ends
+        return cls(source[*theirs].copy(), target[*own].copy(), (left, top, right, bottom))
+
+
+def _span(start: int, side: int, length: int, scale: float) -> tuple[int, int]:
+    """Ends near those wanted, which fall as nearly as they can between the source's pixels."""
+    if length <= 1.25 * side:
+        return 0, length
+
+    def nearest(places: np.ndarray, wanted: int) -> int:
+        miss = np.abs(places * scale - (places * scale).round())
+        return int(places[(miss + np.abs(places - wanted) / 2000).argmin()])
+
+    start = nearest(np.arange(0, length - side + 1, 16), start)
+    return start, nearest(np.arange(start + side * 3 // 4, length + 1), start + side)
