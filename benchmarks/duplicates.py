@@ -4,7 +4,8 @@ Times are processor seconds, so they do not depend on the cores or on what else 
 """
 
 import argparse
-import time
+import os
+import sys
 from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,7 +14,7 @@ import numpy as np
 
 from benchmarks import duplicates_library as made
 from benchmarks.duplicates_library import Library
-from benchmarks.measure import print_headings, print_row
+from benchmarks.measure import print_headings, print_row, run_process
 from comosearch import Index
 
 MEASURES = ("lost", "mixed", "misled", "missed", "left")
@@ -45,19 +46,24 @@ def failures(truth, groups):
     }
 
 
-def timed(work):
-    started = time.process_time()
-    return work(), time.process_time() - started
+def timed(*arguments):
+    """A whole command's processor seconds, and its peak memory."""
+    before = sum(os.times()[2:4])
+    peak = run_process(sys.executable, "-m", "comosearch", *arguments)[1]
+    return sum(os.times()[2:4]) - before, peak
 
 
 def report(name, library):
+    options = "--index", library.folder / "index"
+    indexing, _ = timed("index", library.folder / "files", *options)
+    (first, peak), (second, _) = (timed("duplicates", *options) for _ in range(2))
     with Index(library.folder / "index") as index:
-        indexing = timed(lambda: index.add(library.folder / "files"))[1]
-        groups, first = timed(index.duplicates)
-        second = timed(index.duplicates)[1]
+        groups = index.duplicates()
     found = failures(library.truth, groups)
     cells = (f"{kinds.total()} of {total:,}" for kinds, total in found.values())
-    print_row(name, *cells, f"{first / indexing:.2f}", f"{second / indexing:.3f}")
+    print_row(
+        name, *cells, f"{first / indexing:.2f}", f"{second / indexing:.2f}", f"{peak / 1e6:.0f} MB"
+    )
     return [f"{name}, {measure}: {dict(kinds)}" for measure, (kinds, _) in found.items() if kinds]
 
 
@@ -111,7 +117,7 @@ def main():
             for count in options.crowds
         ],
     }
-    print_headings("Library", *MEASURES, "First run", "Second run")
+    print_headings("Library", *MEASURES, "First run", "Second run", "Peak memory")
     notes = []
     for name, fill, count in (row for part in options.parts for row in parts[part]):
         with TemporaryDirectory() as scratch:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from comosearch.common.arrays import resized
+from comosearch.common.arrays import resized, scaled_size
 
 CORNERS = np.array([(-0.5, -0.5, 1), (0.5, -0.5, 1), (0.5, 0.5, 1), (-0.5, 0.5, 1)]).T
 TURNS = [
@@ -50,9 +50,16 @@ def nearest_turn(placement: np.ndarray, within: float) -> np.ndarray | None:
     return turn + 0.0 if is_near and any((turn == each).all() for each in TURNS) else None
 
 
+def halved(rgb: np.ndarray, side: int) -> np.ndarray:
+    """To a longer side of about `side`. Halving is several times as quick as other reductions."""
+    while max(rgb.shape[:2]) >= 1.5 * side:
+        rgb = resized(rgb, scaled_size(rgb.shape[1], rgb.shape[0], 0.5))
+    return rgb
+
+
 def shrunk(rgb: np.ndarray, side: int) -> np.ndarray:
     """To a small square, by halves for as long as that is exact, since halving is quick."""
-    while min(rgb.shape[:2]) >= 4 * side and not (len(rgb) % 2 or rgb.shape[1] % 2):
+    while min(rgb.shape[:2]) >= 3 * side and not (len(rgb) % 2 or rgb.shape[1] % 2):
         rgb = resized(rgb, (rgb.shape[1] // 2, len(rgb) // 2))
     return resized(rgb, (side, side))
 

@@ -46,8 +46,8 @@ def planes_of(rgb: np.ndarray) -> list[np.ndarray]:
 
 def compare_planes(
     expected: list[np.ndarray], found: list[np.ndarray], halves: np.ndarray, *, finely: bool
-) -> tuple[list[np.ndarray], np.ndarray]:
-    """Each plane's (4, rows, columns) measurements, and the luma's `Sums` as an array.
+) -> tuple[list[np.ndarray], Sums]:
+    """Each plane's (4, rows, columns) measurements, and the luma's sums.
 
     `halves` are the (2, 64) half steps. Only if `finely` do the luma's high frequencies count.
     """
@@ -56,7 +56,7 @@ def compare_planes(
     for at, blocks in enumerate(planes):
         weights = _ALL_PASS if finely and not at else _LOW_PASS
         _compare_blocks(expected[at], found[at], halves[min(at, 1)], weights, blocks, sums[at])
-    return planes, sums[0]
+    return planes, Sums(*sums[0].tolist())
 
 
 @fast_kernel

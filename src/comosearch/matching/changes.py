@@ -10,6 +10,7 @@ from comosearch.matching.alignment import (
     CORNERS,
     Overlay,
     covered,
+    halved,
     nearest_turn,
     overlay,
     to_pixels,
@@ -61,10 +62,10 @@ def find_changes(
 
 def is_graphic(rgb: np.ndarray) -> bool:
     """Whether it is mostly a few flat colours, as a page, a slide or a night sky is."""
-    step = max(1, max(rgb.shape) // 256)
-    return _share_of_commonest(rgb[::step, ::step].reshape(-1, 3), 3) > 0.8 and bool(
-        _plain(fitted(rgb, 384)).mean() > 0.55
-    )
+    step = max(1, max(rgb.shape) // 200)
+    if _share_of_commonest(rgb[::step, ::step].reshape(-1, 3), 3) <= 0.8:
+        return False
+    return bool(_plain(halved(rgb, 384)).mean() > 0.55)
 
 
 def _plain(rgb: np.ndarray) -> np.ndarray:
@@ -82,7 +83,7 @@ def _require_agreement(laid: Overlay) -> None:
     alike = laid.correlations > 0.5
     if np.count_nonzero(alike) < _LEAST_TILES or np.median(laid.correlations) < 0.9:
         raise OtherShot
-    if np.quantile(laid.misses[alike], 0.8) > 0.23:
+    if np.quantile(laid.misses[alike], 0.8) > 0.3:
         raise OtherShot
 
 

@@ -83,7 +83,7 @@ class Reproduction:
         """The residual of a window."""
         if self._recipe.resample and (self.sample.is_noisy or not self.sample.explained):
             self._consider(_best_resampling(self._window), gain=1)
-        if self._encoding.is_known and self.sample.is_noisy and self.sample.tone < 1.5:
+        if self._encoding.is_known and self.sample.tone < 1.5:
             self._consider_history()
 
     def of_the_whole(self) -> Residual:
@@ -92,17 +92,18 @@ class Reproduction:
         return self._as_if_direct(self._tried(self._recipe, self._whole), self._recipe)
 
     def _consider_history(self) -> None:
-        resized = _trimmed(self._recipe.applied_to(self._window))
-        if quality := _earlier_quality(resized, _trimmed(self._window.target), self._encoding):
-            self._consider(self._recipe._replace(earlier_quality=quality))
+        if self.sample.is_noisy:
+            resized = _trimmed(self._recipe.applied_to(self._window))
+            if quality := _earlier_quality(resized, _trimmed(self._window.target), self._encoding):
+                self._consider(self._recipe._replace(earlier_quality=quality))
         own, finer = self._encoding, self._source_encoding
-        is_in_doubt = self.sample.is_noisy and not self._recipe.resample
+        is_in_doubt = self.sample.noisy > 0.005 and not self._recipe.resample
         if is_in_doubt and finer.steps is not None and finer.coarseness < 0.7 * own.coarseness:
             self._consider(self._recipe._replace(leeway=0.7 * finer.steps))
 
     def _consider(self, recipe: Recipe, gain: float = 2) -> None:
         found = self._tried(recipe, self._window)
-        if gain * (found.noisy + found.fit / 100) < self.sample.noisy + self.sample.fit / 100:
+        if (gain * found.noisy, found.fit) < (self.sample.noisy, self.sample.fit):
             self._recipe, self.sample = recipe, self._as_if_direct(found, recipe)
 
     def _as_if_direct(self, found: Residual, recipe: Recipe) -> Residual:

@@ -32,14 +32,19 @@ class _Tolerance(NamedTuple):
     ceiling: float
     floor: float = _LEAST
     slope: float = 0.006
+    least_usual: float = 0.1
 
     def exceeded(self, excess: np.ndarray, contrast: np.ndarray) -> float:
         bands = np.searchsorted(_CONTRASTS, contrast, side="right")
-        usual = np.full(len(_CONTRASTS) + 1, np.inf)
-        for band in np.flatnonzero(np.bincount(bands.ravel()) >= 60):
-            values = excess[bands == band]
-            usual[band] = max(np.partition(values, at := len(values) * 9 // 10)[at], 0)
-        usual = np.minimum.accumulate(usual[::-1])[::-1]  # A plainer block is no worse off.
+        usual, plainer = np.zeros(len(_CONTRASTS) + 1), 0.0
+        for band in range(len(usual)):
+            values = np.sort(excess[bands == band]).clip(0)
+            level = float(values[len(values) * 9 // 10]) if len(values) >= 8 else 0.0
+            if level and len(values) < 200:  # A changed word can be much of a sparse page's ink.
+                level = min(level, 5 * values[len(values) * 6 // 10])
+            if len(values) < 60:  # Too few to go by, so the plainer blocks have a say.
+                level = max(level, 1.7 * plainer)
+            usual[band], plainer = max(level, self.least_usual * (len(values) < 60)), level
         adapted = self.floor + self.slope * contrast + 3.5 * usual[bands]
         return float((excess / np.minimum(adapted, self.ceiling + 0.07 * contrast)).max())
 
@@ -47,7 +52,11 @@ class _Tolerance(NamedTuple):
 # For luma, chroma and the drift of the mean, where the encoder's steps are known and where not.
 _TOLERANCES = {
     True: (_Tolerance(1.5), _Tolerance(2), _Tolerance(1)),
-    False: (_Tolerance(4, slope=0.015), _Tolerance(6), _Tolerance(3.6, 0.9, 0.025)),
+    False: (
+        _Tolerance(4, 0.7, 0.015, 0.8),
+        _Tolerance(6, 1.2, 0.015, 0.8),
+        _Tolerance(3.6, 0.9, 0.025, 0.3),
+    ),
 }
 
 
@@ -107,7 +116,7 @@ def residual(
         if finely
         else in_luma.exceeded(luma[EXCESS], around),
         in_chroma.exceeded(colour[EXCESS], cv2.dilate(around, np.ones((2, 2)))[1::2, 1::2]),
-        in_drift.exceeded(drift, around / 4),
+        in_drift.exceeded(drift, around / 4) * (1 if known or resampled else 1.4),
     )
 
     error = float(np.sqrt(sums.fine_error / (64 * luma[0].size)))
@@ -117,7 +126,7 @@ def residual(
         sharpening / (0.3 if resampled else 0.07 if known else 0.25),
         _lopsidedness(luma, around, 0.5 + mean_steps[0] if known else 2.5),
         _shift(luma, mean_steps[0]),
-        *(_shift(plane, mean_steps[1]) for plane in chroma),
+        *(test(plane, mean_steps[1]) for plane in chroma for test in (_shift, _tint)),
     ]
     if not (known or resampled):  # These encoders smooth grain away, and never add any.
         tones.append(min(sums.fine_novelty / max(sums.fine_error, 1) / 0.65, error / 2))
@@ -148,7 +157,11 @@ def _measured(
         if encoding.steps is not None and max(plane[EXCESS].max() for plane in planes) > _LEAST:
             # Clipping, padding and subsampling add errors of their own. A trial shows where.
             trial = planes_of(encoding.applied_to(strip))
-            tried, _ = compare_planes(expected, trial, halves, finely=finely)
+            tried, usual = compare_planes(expected, trial, halves, finely=finely)
+            sums = sums._replace(
+                expected_error=max(sums.expected_error, usual.coded_error),
+                overshot=max(sums.overshot - usual.overshot, 0),
+            )
             for plane, own in zip(planes, tried, strict=True):
                 plane[EXCESS] -= 1.3 * own[EXCESS]
                 plane[SHIFT] -= plane[SHIFT].clip(own[SHIFT].clip(max=0), own[SHIFT].clip(0))
@@ -163,6 +176,16 @@ def _lopsidedness(blocks: np.ndarray, contrast: np.ndarray, least: float) -> flo
     shifts = (blocks[SHIFT] / (least + 0.003 * contrast))[contrast < 128]
     up, down = np.count_nonzero(shifts > 1), np.count_nonzero(shifts < -1)
     return abs(up - down) / (8 + 0.6 * (up + down) + 0.001 * len(shifts))
+
+
+def _tint(blocks: np.ndarray, rounding: float) -> float:
+    """How far chroma moved or was scaled over the whole picture, over what is tolerated."""
+    means, shifts = blocks[MEAN].ravel() - 128, blocks[SHIFT].ravel()
+    alike = np.bincount(blocks[MEAN].ravel().round().astype(np.intp)).max() / len(means)
+    tolerated = 0.3 + 1.5 * rounding * alike + 4 / np.sqrt(len(means))
+    strength = np.sqrt(np.mean(means**2)) + 1e-3
+    scaling = abs(np.mean(means * shifts)) / strength / (tolerated + 0.02 * strength)
+    return float(max(abs(shifts.mean()) / (tolerated + 0.4), scaling))
 
 
 def _shift(blocks: np.ndarray, rounding: float) -> float:

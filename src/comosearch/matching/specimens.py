@@ -8,11 +8,11 @@ from typing import IO
 
 import numpy as np
 
-from comosearch.common.arrays import resized, scaled_size
 from comosearch.common.errors import ImageError
 from comosearch.images import Picture, load_frames, load_picture
 from comosearch.images.inventory import take_inventory
 from comosearch.images.reading import explained
+from comosearch.matching.alignment import halved
 
 _PREVIEW_PIXELS = 760_000
 
@@ -61,7 +61,7 @@ class Specimen:
         wanted = round(side * min(1, (_PREVIEW_PIXELS / self.pixels) ** 0.5))
         for picture in self._pictures.values():
             if picture.alpha is None:
-                return _halved(picture.rgb, wanted)
+                return halved(picture.rgb, wanted)
         with blamed_on(self._path):
             return load_picture(self._file, wanted).rgb
 
@@ -70,13 +70,6 @@ class Specimen:
             with blamed_on(self._path):
                 frames = load_frames(self._file, every=True, alpha=True)
                 yield from (picture for number, picture in frames if number)
-
-
-def _halved(rgb: np.ndarray, side: int) -> np.ndarray:
-    """Halving is several times as quick as any other reduction."""
-    while max(rgb.shape[:2]) >= 1.5 * side:
-        rgb = resized(rgb, scaled_size(rgb.shape[1], rgb.shape[0], 0.5))
-    return rgb
 
 
 @contextmanager

@@ -6,7 +6,7 @@ moves are in the journal before the first is made.
 
 import os
 import secrets
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -19,6 +19,7 @@ from comosearch.index.duplicates.holdings import HOLDING_FOLDER, holds, is_in_tr
 from comosearch.index.duplicates.protections import Protections
 from comosearch.index.results import CleanReport, Duplicate, Entry, Group, Problem
 from comosearch.index.store import files, journal
+from comosearch.index.store.connection import Database
 from comosearch.index.store.database import Store
 from comosearch.index.store.journal import Move
 from comosearch.index.store.places import load_places
@@ -104,16 +105,25 @@ def set_aside(
             _move(spare, move, confirmed)
         except (_Refusal, OSError) as error:
             report.left.append(Problem(move.origin, getattr(error, "strerror", None) or str(error)))
-            remove_empty_folders(move.held)
         else:
             report.add(move.origin, spare.file.size, holding_folder(move.held))
     # A full disk must not hide what has moved. The journal has it, and the next scan will see.
     with suppress(StoreError), store.writing() as db:
-        made = {move: os.path.lexists(move.held) for move in journal.moves(db, cleaning)}
-        gone = (move.origin for move in made if made[move] and not os.path.lexists(move.origin))
-        files.drop_files(db, dict(row for path in gone for row in files.files_under(db, path)))
-        journal.settle(db, cleaning, [m for m in made if not made[m] and os.path.lexists(m.origin)])
+        _settle(db, cleaning)
     return report
+
+
+def _settle(db: Database, cleaning: int) -> None:
+    void = []
+    gone: dict[str, files.Stored] = {}
+    for move in journal.moves(db, cleaning):
+        if not os.path.lexists(move.origin):
+            gone.update(files.files_under(db, move.origin) if os.path.lexists(move.held) else ())
+        elif not os.path.lexists(move.held):
+            void.append(move)
+            remove_empty_folders(move.held)
+    files.drop_files(db, gone)
+    journal.settle(db, cleaning, void)
 
 
 def _move(spare: Spare, move: Move, confirmed: dict[str, Stamp]) -> None:
@@ -146,11 +156,8 @@ def holding_folder(held: str) -> str:
 
 def remove_empty_folders(held: str) -> None:
     """Those above a held file's place, up to the holding folder itself."""
-    for folder in _folders_above(held):
-        with suppress(OSError):
-            os.rmdir(folder)
-
-
-def _folders_above(held: str) -> Iterator[str]:
     top = holding_folder(held)
-    return (folder for folder in lineage(os.path.dirname(held)) if len(folder) >= len(top))
+    for folder in lineage(os.path.dirname(held)):
+        if len(folder) >= len(top):
+            with suppress(OSError):
+                os.rmdir(folder)

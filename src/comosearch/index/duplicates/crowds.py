@@ -14,6 +14,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from comosearch.common.arrays import resized
 from comosearch.images import Source, load_picture
+from comosearch.matching.alignment import shrunk
 from comosearch.matching.changes import is_graphic
 from comosearch.matching.flat_index import one_faiss_thread
 
@@ -34,7 +35,7 @@ class Glimpse(NamedTuple):
         """A large JPEG is quicker to decode at a half or less, which can be half a pixel out."""
         rgb = load_picture(source, 1500 if pixels > 6_000_000 else None).rgb
         grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-        fine = cv2.GaussianBlur(resized(grey, (3 * _SIDE, 3 * _SIDE)), (5, 5), 1)
+        fine = cv2.GaussianBlur(shrunk(grey, 3 * _SIDE), (5, 5), 1)
         return cls(resized(fine, (_SIDE, _SIDE)), is_graphic(rgb))
 
     def to_bytes(self) -> bytes:

@@ -24,11 +24,13 @@ CHANGED = "changed since it was indexed"
 _TRASH = re.compile(
     rf"\.?trash(es|-\d+)?|\$?recycle[ .]bin|(recently )?deleted( items)?|{HOLDING_FOLDER}", re.I
 )
+_BACKUP_FOLDER = re.compile(r"\b(back-?ups?|downloads?|cop(y|ies))\b", re.I)
 _COPY_NAME = re.compile(r"^copy of |[ _-]copy( ?\(?\d+\)?)?$| ?\(\d\d?\)$|conflicted copy", re.I)
 # In the order of a file's rank.
 _MERITS = (
     *("in reach", CHOSEN, "", "not in the trash", "in the preferred folder"),
-    *("has other hard links", "not named as a copy", "the older file", "the shorter path"),
+    *("has other hard links", "not in a backup or download folder", "not named as a copy"),
+    *("the older file", "the shorter path"),
 )
 
 
@@ -117,6 +119,7 @@ class Holdings:
             is_in_trash(path),
             not is_within_any(path, self._prefer),
             links == 1,
+            bool(_BACKUP_FOLDER.search(os.path.dirname(path))),
             bool(_COPY_NAME.search(os.path.splitext(os.path.basename(path))[0])),
             modified // 2_000_000_000,  # FAT keeps even seconds only.
             len(path),

@@ -10,7 +10,7 @@ from comosearch.common.errors import InputError
 from comosearch.common.paths import is_within, is_within_any, lineage, rebased
 from comosearch.images.exclusions import carried, is_excluded
 from comosearch.images.walking import Link
-from comosearch.index.store import files
+from comosearch.index.store import files, journal
 from comosearch.index.store.connection import Database
 from comosearch.index.store.places import Places, Root
 
@@ -111,6 +111,7 @@ def _move(db: Database, places: Places, old: str, new: str) -> int:
     places.roots = {moved(path): root for path, root in places.roots.items()}
     places.links = {Link(moved(a), moved(b), kind) for a, b, kind in places.links}
     places.left_out = set(map(moved, places.left_out))
+    journal.move_folder(db, old, new)
     return files.move_folder(db, old, new)
 
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from comosearch.common.paths import rebased
 from comosearch.index.store.connection import Database
 
 
@@ -28,6 +29,13 @@ def begin(db: Database, cleaning: int | None, planned: Iterable[Move]) -> int:
     rows = [(os.fsencode(held), cleaning, os.fsencode(origin)) for origin, held in planned]
     db.executemany("INSERT INTO moves VALUES (?, ?, ?)", rows)
     return cleaning
+
+
+def move_folder(db: Database, old: str, new: str) -> None:
+    """A holding folder goes along with the folder that it is in."""
+    for row in db.execute("SELECT origin, held FROM moves").fetchall():
+        moved = [os.fsencode(rebased(os.fsdecode(path), old, new)) for path in row]
+        db.execute("UPDATE moves SET origin = ?, held = ? WHERE held = ?", (*moved, row[1]))
 
 
 def reopen(db: Database, cleaning: int) -> None:

@@ -1,0 +1,145 @@
+from io import BytesIO
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageDraw, ImageOps
+
+from benchmarks import duplicates_library as made
+from benchmarks.duplicates_library import decoded, encoded, jpeg, png, resize, webp
+from comosearch.matching.judging import judge
+from comosearch.matching.specimens import Specimen
+from tests.duplicates.pictures import photograph, taken
+from tests.support import painting
+
+PHOTO = jpeg(photograph(), quality=93)
+WHOLE_FRAMES = made.EDITS.keys() - {"trimmed", "cropped", "straightened", "squashed"}
+WHOLE_FRAMES -= {"bordered", "screenshot"}
+
+
+def verdict(first, second):
+    return judge(Specimen(BytesIO(first)), Specimen(BytesIO(second)))
+
+
+def removable(first, second):
+    """Whether each could be listed as a copy of the other."""
+    found = verdict(first, second)
+    return found.spare[0] and found.lead <= 0, found.spare[1] and found.lead >= 0
+
+
+@pytest.mark.parametrize("kind", made.COPIES)
+def test_a_copy_is_removable_and_its_source_is_not(kind):
+    copy = made.COPIES[kind](decoded(PHOTO))
+    assert removable(PHOTO, copy) == (False, True)
+    assert removable(copy, PHOTO) == (True, False)
+
+
+@pytest.mark.parametrize("kind", sorted(WHOLE_FRAMES))
+def test_an_edit_is_kin_and_neither_is_removable(kind):
+    edit = made.EDITS[kind](decoded(PHOTO))
+    assert verdict(PHOTO, edit).is_one_exposure
+    assert removable(PHOTO, edit) == (False, False)
+
+
+@given(
+    x=st.integers(0, 445),
+    y=st.integers(0, 294),
+    quality=st.integers(70, 98),
+    factor=st.sampled_from([1, 1, 0.75]),
+)
+def test_a_speck_anywhere_is_never_lost(x, y, quality, factor):
+    pixels = np.array(decoded(PHOTO))
+    spot = pixels[y : y + 6, x : x + 6]
+    spot[:] = spot.astype(int).__add__(40 if spot.mean() < 128 else -40).clip(0, 255)
+    changed = jpeg(resize(Image.fromarray(pixels), factor), quality=quality)
+    assert removable(PHOTO, changed) == (False, False)
+
+
+@pytest.mark.parametrize(
+    "save", [png, jpeg, webp, lambda page: jpeg(resize(page, 0.6), quality=60)]
+)
+def test_one_digit_makes_another_page(save):
+    page = png(made.form(["118.20", "403.18"], 0.7))
+    assert not verdict(page, save(made.form(["118.20", "403.13"], 0.7))).is_one_exposure
+
+
+def test_a_speck_shows_among_twelve_megapixels():
+    large = jpeg(photograph().resize((4032, 3024)), quality=92)
+    ImageDraw.Draw(marked := decoded(large)).text((3900, 2990), "7", "white", font_size=12)
+    assert removable(large, jpeg(marked, quality=85)) == (False, False)
+
+
+@pytest.mark.parametrize("save", [jpeg, png, lambda frame: webp(frame, quality=92)])
+def test_shots_from_a_tripod_differ_by_their_noise(save):
+    rng = np.random.default_rng(0)
+    first, second = (save(made.grainy(photograph("coffee.png"), rng, 3)) for _ in range(2))
+    assert not verdict(first, second).is_one_exposure
+
+
+def test_two_capture_times_are_two_exposures():
+    def at(*time, **options):
+        return taken(photograph(), *time, **options)
+
+    noon = "2020:01:01 12:00:00"
+    assert not verdict(at(noon), at("2020:01:01 12:00:01")).is_one_exposure
+    assert not verdict(at(noon, "10"), at(noon, "35")).is_one_exposure
+    assert removable(at(noon, "10"), at(noon, quality=60)) == (False, True)
+
+
+def test_metadata_that_the_keeper_has_too_is_no_obstacle():
+    notes = {"exif": made.tags(photograph(), Artist="A. N. Other"), "comment": "Our cat"}
+    noted = jpeg(photograph(), quality=93, **notes)
+    assert removable(noted, jpeg(decoded(noted), quality=60, **notes)) == (False, True)
+    other = jpeg(decoded(noted), quality=60, **notes | {"comment": "Their cat"})
+    assert removable(noted, other) == (False, False)
+    assert verdict(noted, other).reasons[1] == "has a caption that the keeper lacks"
+
+
+def test_differences_below_eight_bits_or_behind_transparency_are_kept():
+    ramp = np.arange(40_000, dtype=np.uint16).reshape(200, 200)
+    assert removable(png(Image.fromarray(ramp)), png(Image.fromarray(ramp ^ 1))) == (False, False)
+    masked = np.dstack([painting(0), np.full((240, 320), 255, np.uint8)])
+    masked[:50, :50, 3] = 0
+    wiped = masked * (masked[..., 3:] > 0)
+    assert removable(*(png(Image.fromarray(each)) for each in (masked, wiped))) == (False, False)
+
+
+@pytest.mark.parametrize("format", ["GIF", "TIFF", "PNG"])
+def test_every_frame_counts(format):
+    def film(*seeds, duration=100, **options):
+        first, *rest = (painting(seed, (96, 64)).quantize(64).convert("RGB") for seed in seeds)
+        return encoded(
+            first, format, save_all=True, append_images=rest, duration=duration, **options
+        )
+
+    assert not verdict(film(0, 1, 2), film(0, 1, 3)).is_one_exposure
+    assert removable(film(0, 1, 2), film(0, 1)) == (False, False)
+    assert verdict(film(0, 1, 2), film(0, 1)).lead > 0
+    again = film(0, 1, 2, compression="tiff_lzw", compress_level=1, interlace=True)
+    assert any(removable(film(0, 1, 2), again))
+    if format != "TIFF":
+        assert removable(film(0, 1, 2), film(0, 1, 2, duration=500)) == (False, False)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_copy_is_one_however_it_is_stored(orientation):
+    stored = jpeg(photograph(), quality=93, exif=made.tags(photograph(), Orientation=orientation))
+    upright = ImageOps.exif_transpose(decoded(stored))
+    assert removable(stored, png(upright)) == (False, True)
+    assert removable(stored, jpeg(upright, quality=50)) == (False, True)
+
+
+@given(
+    sizes=st.lists(st.sampled_from([1, 2, 7, 17, 70, 400]), min_size=4, max_size=4),
+    saves=st.lists(st.sampled_from([jpeg, png, webp]), min_size=2, max_size=2),
+    seed=st.integers(0, 1),
+)
+def test_any_two_sizes_get_a_verdict_that_keeps_one(sizes, saves, seed):
+    first, second = (
+        saves[0](painting(0).resize(sizes[:2])),
+        saves[1](painting(seed).resize(sizes[2:])),
+    )
+    found = verdict(first, second)
+    assert not (all(removable(first, second)) and found.lead)
+    assert not (seed and min(sizes) > 2 and any(found.spare))
