@@ -201,7 +201,7 @@ def _edited(files: Files, placement: np.ndarray, trial: Trial | None) -> Verdict
     placement, signs = find_changes(files[0].preview, files[1].preview, placement)
     if trial:
         is_toned = min(found.tone for found in trial.measured) > 1
-        done = "adjusted" if is_toned else "changed in some detail"
+        done = "adjusted" if is_toned else "differs in some detail"
         signs += [Change(at, 0, done, "") for at in (0, 1)]
         if (later := later_encoding(trial)) is not None:
             signs.append(Change(later, 3.5, "", EARLIER))

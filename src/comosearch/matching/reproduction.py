@@ -99,7 +99,7 @@ class Reproduction:
         own, finer = self._encoding, self._source_encoding
         is_in_doubt = self.sample.noisy > 0.005 and not self._recipe.resample
         if is_in_doubt and finer.steps is not None and finer.coarseness < 0.7 * own.coarseness:
-            self._consider(self._recipe._replace(leeway=0.7 * finer.steps))
+            self._consider(self._recipe._replace(leeway=finer.steps))
 
     def _consider(self, recipe: Recipe, gain: float = 2) -> None:
         found = self._tried(recipe, self._window)

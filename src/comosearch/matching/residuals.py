@@ -116,7 +116,7 @@ def residual(
         if finely
         else in_luma.exceeded(luma[EXCESS], around),
         in_chroma.exceeded(colour[EXCESS], cv2.dilate(around, np.ones((2, 2)))[1::2, 1::2]),
-        in_drift.exceeded(drift, around / 4) * (1 if known or resampled else 1.4),
+        in_drift.exceeded(drift, around / 4) * (1 if known or resampled else 1.25),
     )
 
     error = float(np.sqrt(sums.fine_error / (64 * luma[0].size)))
