@@ -14,6 +14,7 @@ import numpy as np
 
 from benchmarks import duplicates_library as made
 from benchmarks.duplicates_library import Library
+from benchmarks.edits import EVERYDAY
 from benchmarks.measure import print_headings, print_row, run_process
 from comosearch import Index
 
@@ -84,6 +85,21 @@ def large(library, data, _):
     library.look_alikes(photos, 1)
 
 
+def everyday(library, data, count):
+    """Ten versions of each photo, so that an edit has rivals for its source."""
+    for path in library.rng.choice(sorted(data.glob("wang/*.jpg")), count, replace=False):
+        source = library.put(path.read_bytes(), "photo")
+        for kind, edit in EVERYDAY.items():
+            relation = "copy" if kind in ("compressed", "smaller", "turned") else "edit"
+            changed = edit(made.decoded(path.read_bytes()).convert("RGB"), library.rng)
+            library.put(made.jpeg(changed, quality=85), kind, relation, source)
+
+
+def shots(library, data, count):
+    for path in sorted(data.glob("ukbench/*.jpg"))[:count]:
+        library.put(path.read_bytes(), "shot")
+
+
 def forms(library, _, count):
     for number in range(count):
         page = made.form(made.amounts(library.rng))
@@ -109,7 +125,11 @@ def main():
     parser.add_argument("--crowds", type=int, nargs="+", default=[500, 5000])
     options = parser.parse_args()
     parts = {
-        "verdicts": [("Small photos", verdicts, 0)],
+        "verdicts": [
+            ("Small photos", verdicts, 0),
+            ("Ten versions each", everyday, 40),
+            ("Separate shots", shots, 400),
+        ],
         "large": [("12 megapixels", large, 0)],
         "crowds": [
             (f"{count:,} {name}", fill, count)

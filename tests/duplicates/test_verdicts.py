@@ -78,13 +78,14 @@ def test_shots_from_a_tripod_differ_by_their_noise(save):
 
 
 def test_two_capture_times_are_two_exposures():
-    def at(*time, **options):
-        return taken(photograph(), *time, **options)
+    def at(*time):
+        return taken(photograph(), *time)
 
     noon = "2020:01:01 12:00:00"
     assert not verdict(at(noon), at("2020:01:01 12:00:01")).is_one_exposure
     assert not verdict(at(noon, "10"), at(noon, "35")).is_one_exposure
-    assert removable(at(noon, "10"), at(noon, quality=60)) == (False, True)
+    exact = at(noon, "10")
+    assert removable(exact, taken(decoded(exact), noon, quality=60)) == (False, True)
 
 
 def test_metadata_that_the_keeper_has_too_is_no_obstacle():
