@@ -5,7 +5,9 @@ import pytest
 from tests.support import ROOT, painting, run_examples, save
 
 
-@pytest.mark.parametrize("page", ["../README.md", "indexing.md", "searching.md", "descriptor.md"])
+@pytest.mark.parametrize(
+    "page", ["../README.md", "indexing.md", "searching.md", "duplicates.md", "descriptor.md"]
+)
 def test_the_examples_run(tmp_path, page):
     for number in range(20):
         save(painting(number), tmp_path / f"Pictures/{2019 + number % 2}/{number}.jpg")
