@@ -125,6 +125,15 @@ def test_ties_go_to_the_preferred_folder_and_never_to_the_trash(shelf):
     assert [keeper(), keeper("y"), keeper("z")] == ["x/b.jpg", "y/a.jpg", "x/b.jpg"]
 
 
+def test_a_copy_is_found_while_an_upgrade_waits_for_its_source(shelf, tmp_path):
+    shelf.put({"drive/a.jpg": original(0), "home/small.jpg": smaller(original(0))}, add=False)
+    shelf.index.add(shelf.folder / "drive", shelf.folder / "home")
+    shutil.move(shelf.folder / "drive", tmp_path / "away")
+    assert shelf.index.upgrade(preset="paper").waiting == 1
+    shutil.move(tmp_path / "away", shelf.folder / "drive")
+    assert shelf.relations() == [{"drive/a.jpg": "keeper", "home/small.jpg": "copy"}]
+
+
 def test_filters_narrow_the_groups(shelf):
     dated = taken(painting(1), "2019:07:14 10:00:00")
     shelf.put({"x/a.jpg": original(0), "y/small.jpg": smaller(original(0))})

@@ -1,10 +1,11 @@
 """`Index.check`: whether the library already has each of some files."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 from comosearch.common.errors import ImageError, InputError
+from comosearch.common.paths import lineage
 from comosearch.common.stamps import identity
 from comosearch.common.work import Progress, map_threads, tracked
 from comosearch.images import read_header
@@ -58,21 +59,22 @@ def _every_file(root: str) -> Iterator[tuple[str, str]]:
     if not os.path.exists(root):
         raise InputError(f"{root}: no such file or folder.")
     failures: list[OSError] = []
-    paths, visited = [] if os.path.isdir(root) else [root], set()
-    for folder, folders, names in (
-        os.walk(root, onerror=failures.append, followlinks=True) if not paths else ()
-    ):
-        visited.add(os.path.realpath(folder))
-        folders[:] = [
-            f for f in folders if os.path.realpath(os.path.join(folder, f)) not in visited
-        ]
-        paths += (os.path.join(folder, name) for name in names)
+    paths = list(_walk(root, failures.append)) if os.path.isdir(root) else [root]
     yield from ((error.filename, str(error.strerror)) for error in failures)
     for path in paths:
         if path.lower().endswith(VIDEO_SUFFIXES):
             yield path, "a video"
         else:
             yield path, "" if is_at_hand(path) else "not a file that can be read here"
+
+
+def _walk(root: str, on_error: Callable[[OSError], None]) -> Iterator[str]:
+    visited = set(lineage(root))  # A link to a folder above is a loop.
+    for folder, folders, names in os.walk(root, onerror=on_error, followlinks=True):
+        targets = {os.path.realpath(os.path.join(folder, name)): name for name in sorted(folders)}
+        folders[:] = [name for target, name in targets.items() if target not in visited]
+        visited |= targets.keys()
+        yield from (os.path.join(folder, name) for name in names)
 
 
 class _Checker:

@@ -48,6 +48,12 @@ def _kin(
     kin: dict[int, dict[int, Verdict]] = defaultdict(dict)
     connected, failures, tried = DisjointSet(links), Counter[int](), set[frozenset[int]]()
     waiting = {content: deque(k for k in some if k.is_likely) for content, some in links.items()}
+    counts = {content: len(queue) for content, queue in waiting.items()}
+
+    def is_owed(content: int, queue: deque[Link]) -> bool:
+        """The best link always gets its turn, and so do a few."""
+        return len(queue) == counts[content] or counts[content] <= _MOST_FAILURES + 1
+
     while waiting:
         pairs: list[tuple[int, Link]] = []
         joining = DisjointSet(connected[content] for content in links)
@@ -73,7 +79,9 @@ def _kin(
             elif verdict and verdict.kinship is Kinship.OTHER_SHOT:
                 failures.update((content, link.other))
         waiting = {
-            c: queue for c, queue in waiting.items() if queue and failures[c] < _MOST_FAILURES
+            content: queue
+            for content, queue in waiting.items()
+            if queue and (failures[content] < _MOST_FAILURES or is_owed(content, queue))
         }
     return dict(kin)
 

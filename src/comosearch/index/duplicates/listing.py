@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 
@@ -118,10 +118,7 @@ def _attach_unread(
         if others:
             keeper = keeper_of[max(others, key=lambda other: bool(holdings.readable(other)))]
             if keeper != content and keeper in groups:
-                if groups[keeper][0].reason == "":
-                    groups[keeper][0] = _listed(
-                        groups[keeper][0], "keeper", "in reach", holdings.files(keeper)[0]
-                    )
+                _give_reason(groups[keeper], "in reach")
                 groups[keeper] += groups.pop(content)
                 keeper_of[content] = keeper
                 leading.add(keeper)
@@ -150,11 +147,13 @@ def _attach_similar(
             taken = alike[keeper] & free
             free -= {keeper, *taken}
             group = groups[keeper]
-            if taken and not group[0].reason:
-                group[0] = _listed(
-                    group[0], "keeper", "the most like the others", holdings.files(keeper)[0]
-                )
+            _give_reason(group, "the most like the others")
             group += (_listed(f, "similar", "another shot") for c in taken for f in groups.pop(c))
+
+
+def _give_reason(group: Group, reason: str) -> None:
+    """To a keeper that had nothing to be better than."""
+    group[0] = replace(group[0], reason=group[0].reason or reason)
 
 
 def _similar_pairs(links: Links, judge: Judge) -> Iterator[tuple[int, int]]:

@@ -14,7 +14,14 @@ from comosearch.index.duplicates.judging import remember
 from comosearch.index.duplicates.links import Link, Links
 from comosearch.index.filters import Filter
 from comosearch.index.results import Entry
-from comosearch.index.retrieval.pairs import RERANKED, Match, matches_of_frames, matches_of_probe
+from comosearch.index.retrieval.pairs import (
+    RERANKED,
+    Finder,
+    Match,
+    matches_of_frames,
+    matches_of_probe,
+    sketches,
+)
 from comosearch.index.retrieval.queries import probes
 from comosearch.index.retrieval.shards import Shard
 from comosearch.index.searchable import Member
@@ -35,13 +42,12 @@ def propose(
     progress: Progress,
 ) -> tuple[Links, set[int]]:
     """The links of some contents or of all, and those whose links lack a file that is away."""
-    links = member.store.read(lambda db: _matched(db, member, where, asking, progress))
+    links = _matched(member, where, asking, progress)
     crowded = [content for content, some in links.items() if is_crowded(some)]
     partners = {link.other for content in crowded for link in links[content] if link.is_likely}
     glimpses = load_glimpses(member.store, {*crowded, *partners}, holdings, progress, save=True)
-    nearest, clusters = neighbours(
-        glimpses, [content for content in crowded if content in glimpses]
-    )
+    seen = [content for content in crowded if content in glimpses]
+    nearest, clusters = neighbours(glimpses, seen)
     for content, others in nearest.items():
         links[content] = narrowed(links[content], others, glimpses[content])
     # A crowd fills its members' lists of matches, and can hide a crop. So one asks again for all.
@@ -49,34 +55,44 @@ def propose(
         if len(cluster) > 3 * _CROWD and (leader := next((c for c in nearest if c in cluster), 0)):
             look = partial(_beyond, member, where, holdings.entry(leader), cluster)
             links[leader] = member.store.read(look)[:2] + links[leader]
-    unfinished = {
-        content
-        for content in crowded
-        if any(
-            c not in glimpses for c in (content, *(k.other for k in links[content] if k.is_likely))
-        )
-    }
-    return {content: shortened(some) for content, some in links.items()}, unfinished
+    unseen = {*crowded, *partners} - glimpses.keys()
+    unfinished = {c for c in crowded if c in unseen or any(k.other in unseen for k in links[c])}
+    return {c: _shortened(some, len(nearest.get(c, ()))) for c, some in links.items()}, unfinished
 
 
 def _matched(
-    db: Database, member: Member, where: Filter, asking: Collection[int] | None, progress: Progress
+    member: Member, where: Filter, asking: Collection[int] | None, progress: Progress
 ) -> Links:
-    content_of, shards = verdicts.first_frames(db, where), member.shards.of(db, where)
-    matches: dict[int, list[Match]] = {}
-    for number, shard in enumerate(shards := sorted(shards, key=lambda s: len(s.frames()))):
-        frames = [frame for frame in shard.frames() if frame in content_of]
-        some = [frame for frame in frames if asking is None or content_of[frame] in asking]
-        for frame, found in zip(
-            some, matches_of_frames(shard, some, frames, progress), strict=True
-        ):
-            matches[content_of[frame]] = [match for match in found if _is_of_use(match)]
+    """In many short readings, since a long one would hold up whatever changes the index."""
+
+    def prepare(db: Database) -> tuple[dict[int, int], dict[str, tuple[list[int], np.ndarray]]]:
+        content_of, keys = verdicts.first_frames(db, where), {}
+        for shard in member.shards.of(db, where):
+            frames = [frame for frame in shard.frames() if frame in content_of]
+            keys[shard.model.digest] = frames, sketches(shard, frames)
+        return content_of, keys
+
+    def match(model: str, finder: Finder, frames: list[int], db: Database) -> Links:
+        shards = {shard.model.digest: shard for shard in member.shards.of(db, where)}
+        if not (own := shards.pop(model, None)):
+            return {}
+        found = {content_of[f]: some for f, some in matches_of_frames(own, finder, frames)}
         # During an upgrade, a picture and its copy may be searched under different models.
-        for other in shards if asking and len(asking) < len(content_of) else shards[number + 1 :]:
-            if other is not shard:
-                for content, entry in entries.of_contents(db, [content_of[f] for f in some], where):
-                    matches[content] += _matches_under(other, entry, db)
-    return {content: links_from(found, content_of) for content, found in matches.items()}
+        others = [s for s in shards.values() if is_partial or len(s.frames()) >= len(own.frames())]
+        for content, entry in dict(entries.of_contents(db, found if others else (), where)).items():
+            found[content] += (m for shard in others for m in _matches_under(shard, entry, db))
+        return {content: links_from(some, content_of) for content, some in found.items()}
+
+    content_of, keys = member.store.read(prepare)
+    is_partial = asking is not None and len(asking) < len(content_of)
+    links: Links = {}
+    for model, (frames, own_keys) in keys.items():
+        some = [frame for frame in frames if asking is None or content_of[frame] in asking]
+        finder, step = Finder(frames, own_keys, len(some), progress), 200 + len(frames) // 100
+        for done in range(0, len(some), step):
+            progress("Matching", done, len(some))
+            links |= member.store.read(partial(match, model, finder, some[done : done + step]))
+    return links
 
 
 def _beyond(
@@ -140,12 +156,8 @@ def narrowed(links: Sequence[Link], nearest: Sequence[int], glimpse: Glimpse) ->
     return [*(Link(other, True, True) for other in dict.fromkeys(nearest)), *rest]
 
 
-def shortened(links: Sequence[Link]) -> list[Link]:
-    likely = [link for link in links if link.is_likely]
-    kept = (
-        likely[:_MOST_LIKELY]
-        + [link for link in likely[_MOST_LIKELY:] if link.placement is None][:8]
-    )
+def _shortened(links: Sequence[Link], nearest: int) -> list[Link]:
+    kept = [link for link in links if link.is_likely][: max(_MOST_LIKELY, nearest + 2)]
     others = {link.other for link in kept}
     similar = (link for link in links if link.is_similar and link.other not in others)
     return [*kept, *(link._replace(is_likely=False) for link in similar)]

@@ -4,12 +4,12 @@ A scan for each frame would grow with the pairs, so a graph of compressed keys i
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import faiss
 import numpy as np
 
-from comosearch.common.work import Progress, map_threads, tracked
+from comosearch.common.work import Progress, map_threads
 from comosearch.index import limits
 from comosearch.index.retrieval.reranking import records_for_reranking, rerank
 from comosearch.index.retrieval.shards import Shard
@@ -40,26 +40,47 @@ class _Task(NamedTuple):
     similarities: np.ndarray
 
 
+class Finder:
+    """The nearest of some frames, by compressed keys. It outlasts the reading that made it."""
+
+    def __init__(
+        self, frames: list[int], keys: np.ndarray, queries: int, progress: Progress
+    ) -> None:
+        self._frames, bits = np.array(frames, np.int64), 8 * keys.shape[1]
+        if queries <= _MOST_FOR_A_SCAN:
+            self._index = faiss.IndexBinaryFlat(bits)
+        else:
+            self._index = faiss.IndexBinaryHNSW(bits, 24)
+            self._index.hnsw.efConstruction, self._index.hnsw.efSearch = 80, 160
+        with one_faiss_thread():  # More would build a different graph each time.
+            for done in range(0, len(frames), _BATCH):
+                progress("Sorting", done, len(frames))
+                self._index.add(keys[done : done + _BATCH])
+
+    def nearest(self, keys: np.ndarray) -> list[list[int]]:
+        with one_faiss_thread():
+            places = self._index.search(keys, _NEIGHBOURS + 1)[1]
+        return [self._frames[found[found >= 0]].tolist() for found in places]
+
+
 def matches_of_frames(
-    shard: Shard, asking: list[int], frames: list[int], progress: Progress
-) -> Iterator[list[Match]]:
-    """For each of `asking`, its best matches among `frames`."""
-    model = shard.model
-    finder, frame_at = _finder(shard, frames, len(asking), progress), np.array(frames)
+    shard: Shard, finder: Finder, asking: list[int]
+) -> Iterator[tuple[int, list[Match]]]:
+    """Each of `asking` that the shard still has, with its best matches."""
+    model, living = shard.model, set(shard.frames())
+    asking = [frame for frame in asking if frame in living]
 
     def tasks() -> Iterator[_Task]:
         for done in range(0, len(asking), _BATCH):
             some = asking[done : done + _BATCH]
             columns = {name: shard.records(name, some) for name in model.versions}
-            with one_faiss_thread():
-                nearest = finder.search(_sketches(shard, some), _NEIGHBOURS + 1)[1]
-            for at, (frame, found) in enumerate(zip(some, nearest, strict=True)):
+            for at, found in enumerate(finder.nearest(sketches(shard, some))):
                 probe = Probe(model, {name: column[at] for name, column in columns.items()})
-                others = [other for other in frame_at[found[found >= 0]].tolist() if other != frame]
+                others = [other for other in found if other != some[at] and other in living]
                 similarities = shard.similarities(probe, others) if others else np.empty(0)
                 yield _task(shard, probe, np.array(others, np.int64), similarities)
 
-    return tracked(map_threads(_matches, tasks()), "Matching", len(asking), progress)
+    return zip(asking, map_threads(_matches, tasks()), strict=True)
 
 
 def matches_of_probe(shard: Shard, probe: Probe, count: int = RERANKED) -> list[Match]:
@@ -99,26 +120,13 @@ def _matches(task: _Task) -> list[Match]:
     ]
 
 
-def _finder(shard: Shard, frames: list[int], asking: int, progress: Progress) -> Any:
-    bits = 8 * _sketches(shard, []).shape[1]
-    if asking <= _MOST_FOR_A_SCAN:
-        finder = faiss.IndexBinaryFlat(bits)
-    else:
-        finder = faiss.IndexBinaryHNSW(bits, 24)
-        finder.hnsw.efConstruction, finder.hnsw.efSearch = 80, 160
-    with one_faiss_thread():  # More would build a different graph each time.
-        for done in range(0, len(frames), _BATCH):
-            progress("Sorting", done, len(frames))
-            finder.add(_sketches(shard, frames[done : done + _BATCH]))
-    return finder
-
-
-def _sketches(shard: Shard, frames: list[int]) -> np.ndarray:
+def sketches(shard: Shard, frames: list[int]) -> np.ndarray:
     """Every global descriptor's compressed keys, side by side."""
     model = shard.model
-    return np.hstack(
-        [
-            model.keys(name, shard.records(name, frames), compressed=True)
-            for name in model.descriptors
-        ]
-    )
+
+    def keys(name: str) -> Iterator[np.ndarray]:
+        for done in range(0, max(len(frames), 1), _BATCH):
+            records = shard.records(name, frames[done : done + _BATCH])
+            yield model.keys(name, records, compressed=True)
+
+    return np.hstack([np.vstack(list(keys(name))) for name in model.descriptors])
