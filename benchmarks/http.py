@@ -1,4 +1,4 @@
-"""What `como serve` adds to a search, how it bears load, and how its grid fills and scrolls.
+"""What `como serve` adds to a search, how it bears load, and how its page keeps up.
 
 Run as `python -m benchmarks.http DATA`. It starts its own servers, on loopback.
 """
@@ -37,6 +37,7 @@ from tests.images.making import dng
 CLIENTS = 32
 GRID_IMAGES = 100_000
 SCREENFUL = 42
+GROUPS = 200
 FORM_TYPE = "multipart/form-data; boundary=edge-of-the-form"
 
 _SCROLL = """async () => {
@@ -59,12 +60,18 @@ _FILL = """async () => {
         if (tiles.length && tiles.every(isShown)) return performance.now();
     }
 }"""
+_SHOWN = """async (title) => {
+    const isReady = () =>
+        document.querySelector("dialog:has(footer[aria-busy=false]) h2")?.textContent === title &&
+        [...document.querySelectorAll("dialog img")].filter((i) => i.naturalWidth).length > 1;
+    while (!isReady()) await new Promise(requestAnimationFrame);
+}"""
 
 
 @contextmanager
-def serving(folder, port=0):
+def serving(folder, port=0, access="--no-token"):
     """Yield a server's process and its port, once it has printed its address."""
-    command = [COMO, "serve", "--index", folder, "--port", str(port), "--no-token", "--json"]
+    command = [COMO, "serve", "--index", folder, "--port", str(port), access, "--json"]
     with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         try:
             yield process, urlsplit(json.loads(process.stdout.readline())["url"]).port
@@ -226,6 +233,28 @@ def measure_grid(scratch, files):
     print_row(f"Scrolling a grid of {GRID_IMAGES:,}", figures, "smooth")
 
 
+def measure_review(scratch, data):
+    """Each group is a photo and an identical file, and S is pressed as soon as it can act."""
+    for copy in ("photos", "photos/copies"):
+        (scratch / copy).mkdir()
+        for file in sorted((data / "ukbench").glob("*.jpg"))[::4][:GROUPS]:
+            shutil.copy(file, scratch / copy)
+    with Index(scratch / "review") as index:
+        index.add(scratch / "photos")
+        total = len(index.duplicates())
+    with serving(index.folder, 0, "--token=t") as (_, port), browser(scratch / "reviewer") as page:
+        page.goto(f"http://127.0.0.1:{port}/#token=t")
+        page.get_by_role("link", name="Duplicates").click()
+        page.get_by_role("button", name="Review", exact=True).click()
+        started = time.perf_counter()
+        for left in range(total, 0, -1):
+            page.evaluate(_SHOWN, f"Group 1 of {left}")
+            page.keyboard.press("s")
+        seconds = time.perf_counter() - started
+    figures = f"{seconds:.0f} s, or {seconds / total:.2f} s from a key to the next two pictures"
+    print_row(f"Setting {total} groups aside by keyboard", figures, "quick")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder that holds ukbench/ and formats/")
@@ -244,6 +273,7 @@ def main():
                 measure_many_clients(process, port, photos, arguments.seconds)
         measure_thumbnails(scratch, arguments.data)
         measure_grid(scratch, files)
+        measure_review(scratch, arguments.data)
 
 
 if __name__ == "__main__":

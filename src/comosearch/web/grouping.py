@@ -15,7 +15,7 @@ from comosearch.index import Entry, Group, Index
 from comosearch.web.disk import has_files
 
 _KEPT_RUNS = 8
-_SECONDS_OF_CALM = 20
+SECONDS_OF_CALM = 20
 """A new run may put the groups in another order, so none starts this soon after a review step."""
 
 
@@ -51,7 +51,7 @@ class Groupings:
         self._index = index
         self._latest: dict[Asked, Grouping] = {}
         self._running: dict[Asked, Future[None]] = {}
-        self._last_step = -float(_SECONDS_OF_CALM)
+        self._last_step = -float(SECONDS_OF_CALM)
         self.progress: dict[Asked, dict[str, object]] = {}
         self.lock = threading.RLock()
         """Held while a grouping is read or changed."""
@@ -68,7 +68,7 @@ class Groupings:
                 return found
             if not (found and patched):
                 return self._run(asked)
-            if time.monotonic() > self._last_step + _SECONDS_OF_CALM:
+            if time.monotonic() > self._last_step + SECONDS_OF_CALM:
                 self._run(asked)
             return found
 

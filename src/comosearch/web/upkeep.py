@@ -80,6 +80,11 @@ class Upkeep:
                 self._jobs.insert(sum(job.folder is not None for job in self._jobs), _REFRESH)
                 self._changed.notify()
 
+    def postpone(self, seconds: float) -> None:
+        """Start no job for this long, unless the user asks for one."""
+        with self._changed:
+            self._not_before = max(self._not_before, time.monotonic() + seconds)
+
     def remove(self, path: str) -> int:
         """Drop a folder from the index, even one that is being indexed."""
         path = canonical(path)
@@ -131,7 +136,8 @@ class Upkeep:
                     self._jobs.append(job)
                 if not again or self.trouble or not self._jobs:
                     self.activity = None
-                self._running, self._not_before = None, time.monotonic() + rest
+                self._running = None
+                self.postpone(0 if self.waiting_folders() and not again else rest)
                 self._changed.notify_all()
 
     def _next_job(self) -> Job | None:

@@ -11,7 +11,7 @@ from comosearch.common.text import printable
 from comosearch.index import CleanReport, Group
 from comosearch.web import answers
 from comosearch.web.answers import image_json, problem_json, undated_json
-from comosearch.web.grouping import Asked, Grouping, key_of
+from comosearch.web.grouping import SECONDS_OF_CALM, Asked, Grouping, key_of
 from comosearch.web.guard import require_control
 from comosearch.web.library import Library
 from comosearch.web.marks import marks_around
@@ -27,9 +27,16 @@ from comosearch.web.reviewing import member_of, plan_of
 
 _PROBLEMS_LISTED = 100
 
+
+def _postpone_indexing(request: Request) -> None:
+    """Each move would start a walk of every folder, which the next step must wait for."""
+    if request.method == "POST":
+        Library.of(request).upkeep.postpone(SECONDS_OF_CALM)
+
+
 router = APIRouter(prefix="/duplicates", tags=["Duplicates"])
 _CHANGES: dict[str, Any] = {
-    "dependencies": [Depends(require_control)],
+    "dependencies": [Depends(require_control), Depends(_postpone_indexing)],
     "responses": failures(404, 409),
 }
 

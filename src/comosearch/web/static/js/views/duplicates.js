@@ -49,13 +49,12 @@ async function list(query, count) {
   }
 }
 
-/** @type {(group: Group, place: number, canChange: boolean) => VirtualNode} */
-function groupBox(group, place, canChange) {
+/** @type {(group: Group, place: number, card: ReturnType<typeof cardsFor>, canChange: boolean) => VirtualNode} */
+function groupBox(group, place, card, canChange) {
   const { files } = group;
   const spares = sparesOf(group);
   const bytes = spares.reduce((sum, file) => sum + file.size, 0);
   const shown = files.slice(0, CARDS);
-  const card = cardsFor(shown);
   const look = () => openPicture(files[1].id);
   const hidden = files.length - shown.length;
   return h(
@@ -172,6 +171,7 @@ export function duplicatesView({ parameters }, status) {
       },
       text,
     );
+  const card = cardsFor(groups.flatMap((group) => group.files.slice(0, CARDS)));
   const saving = files
     ? `${amount({ files, bytes })} can go`
     : "no file can go without losing something";
@@ -213,7 +213,7 @@ export function duplicatesView({ parameters }, status) {
     h(
       "div",
       { class: "groups", onkeydown: movingFocus(groups.length) },
-      groups.map((group, place) => groupBox(group, place, canChange)),
+      groups.map((group, place) => groupBox(group, place, card, canChange)),
     ),
     h(
       "div",
