@@ -22,8 +22,8 @@ from comosearch.annotate.segmenter import Segmenter
 from comosearch.common.work import Progress, map_threads, tracked
 from comosearch.model.siglip import SIDE, embed_picture
 
-_WITHHELD = 0.05  # The share of fair new pictures that the classifier may turn away,
-_WITHHELD_BY_EMBEDDING = 0.025  # and the embedding besides.
+_WITHHELD = 0.08  # The share of fair new pictures that the classifier may turn away,
+_WITHHELD_BY_EMBEDDING = 0.04  # and the embedding besides.
 _CLEAR_MARGIN = -0.4  # No picture is turned away whose keywords lead "other" by this much,
 _CLEAR_NEARNESS = 0.2  # or that is this much nearer to an example than to a decoy.
 _SOFTNESS = 0.05
