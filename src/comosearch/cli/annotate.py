@@ -205,6 +205,11 @@ def apply(
     maps = MapFolder(masks) if masks else None
     drawings = drawing_paths(paths, draw) if draw else {}
     check_outputs(((path, Output.PICTURE) for path in drawings.values()), force=force)
+    if "semantic" in annotator.features:  # Or a failure to get the weights would repeat for each.
+        from comosearch.model.siglip import prepare
+
+        with progress_bar() as progress:
+            prepare(progress=progress)
 
     def labelled(path: str) -> "list[Label] | ComoError":
         try:
