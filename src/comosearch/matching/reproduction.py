@@ -83,7 +83,7 @@ class Reproduction:
         """The residual of a window."""
         if self._recipe.resample and (self.sample.is_noisy or not self.sample.explained):
             self._consider(_best_resampling(self._window), gain=1)
-        if self._encoding.is_known and self.sample.tone < 1.5:
+        if self._encoding.is_known and self.sample.tone < 4:
             self._consider_history()
 
     def of_the_whole(self) -> Residual:

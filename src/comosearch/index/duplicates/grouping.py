@@ -111,16 +111,24 @@ class _Circle:
         return found
 
     def _best_keeper(self, keeper: int) -> tuple[int, dict[int, Verdict]]:
-        tried = {keeper}
-        while True:
-            around = dict(self._around(keeper))
-            rivals = [c for c in around.keys() - tried if self._is_beaten(keeper, c, around[c])]
-            if not rivals or len(tried) > _MOST_CHANGES_OF_KEEPER:
-                return keeper, around
-            keeper = min(
-                rivals, key=lambda c: (around[c].lead > -_CLEAR_LEAD, -self._size(c), self._rank(c))
-            )
-            tried.add(keeper)
+        """Follow the verdicts towards the source. They may go in circles, so the best is kept."""
+        tried: dict[int, dict[int, Verdict]] = {}
+        while len(tried) <= _MOST_CHANGES_OF_KEEPER:
+            around = tried[keeper] = dict(self._around(keeper))
+            rivals = [c for c in around if c not in tried and self._is_beaten(keeper, c, around[c])]
+            if not rivals:
+                break
+            keeper = min(rivals, key=lambda c: self._promise(c, around[c].lead))
+        return min(tried.items(), key=lambda each: self._faults(*each))
+
+    def _promise(self, rival: int, lead: float) -> tuple:
+        size = self._holdings.entry(rival).size
+        return not self._is_chosen(rival), lead > -_CLEAR_LEAD, lead == 0, -size, self._rank(rival)
+
+    def _faults(self, keeper: int, around: dict[int, Verdict]) -> tuple:
+        against = -sum(min(verdict.lead, 0) for verdict in around.values())
+        copies = sum(verdict.lead > 0 and is_spare(verdict) for verdict in around.values())
+        return not self._is_chosen(keeper), against, -copies, -len(around), self._rank(keeper)
 
     def _around(self, keeper: int) -> Iterator[tuple[int, Verdict]]:
         """Spread out from the keeper, through those that turn out to be its kin."""
@@ -174,9 +182,6 @@ class _Circle:
         leads = [verdict.lead for verdict in self._kin[content].values()]
         signs = self._is_chosen(content), min(leads) >= 0, self._has_twins(content), max(leads) > 0
         return *(not sign for sign in signs), self._rank(content)
-
-    def _size(self, content: int) -> int:
-        return self._holdings.entry(content).size
 
     def _rank(self, content: int) -> tuple:
         return self._holdings.files(content)[0].rank
