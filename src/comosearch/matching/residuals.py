@@ -123,7 +123,7 @@ def residual(
     sharpening = abs(sums.strong_change) / (sums.strong + 1e4)
     mean_steps = halves[:, 0] / 8 if known else (1.0, 1.5)
     tones = [
-        sharpening / (0.3 if resampled else 0.07 if known else 0.25),
+        sharpening / (0.3 if resampled else 0.1 if known else 0.25),
         _lopsidedness(luma, around, 0.5 + mean_steps[0] if known else 2.5),
         _shift(luma, mean_steps[0]),
         *(test(plane, mean_steps[1]) for plane in chroma for test in (_shift, _tint)),
