@@ -205,6 +205,7 @@ def browser(profile):
 
 def seconds_to_fill(profile, port):
     with browser(profile) as page:
+        page.wait_for_timeout(1500)  # The browser's own start is no part of it.
         page.goto(f"http://127.0.0.1:{port}/")
         return page.evaluate(_FILL) / 1e3
 
