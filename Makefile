@@ -21,8 +21,11 @@ node_modules/.package-lock.json: package-lock.json
 
 DATA ?= ../shared/data
 
+# Most laptops lack AVX-512, so on x86 the kernels and FAISS are held to AVX2.
+AVX2 := NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt FAISS_SIMD_LEVEL=AVX2
+BENCHMARK ?= targets
 benchmark: .venv/.dev
-	$(BIN)/python -m benchmarks.targets "$(DATA)"
+	$(if $(filter x86_64,$(shell uname -m)),$(AVX2)) $(BIN)/python -m benchmarks.$(BENCHMARK) "$(DATA)" $(ARGS)
 
 # Rebuilds the models that ship in the wheel.
 models: TRAIN = $(BIN)/como train "$(DATA)/wang" "$(DATA)/scenes" --exclude labels

@@ -3,6 +3,7 @@
 import shutil
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -58,13 +59,13 @@ def speed(data, scratch):
         print_row(name, f"{seconds / decode:.1f}", target, baseline)
 
     row("Global CoMo, one thread", best_seconds(describe, pictures), 1.5, "LIRE 7")
-    row("CoMo of 600 patches, one thread", best_seconds(describe_patches, pictures), 6, "LIRE 890")
+    row("CoMo of 600 patches, one thread", best_seconds(describe_patches, pictures), 4, "LIRE 890")
     greys = [cv2.resize(rgb[..., 1], (480, 360), interpolation=cv2.INTER_AREA) for rgb in pictures]
     sift = cv2.SIFT_create(1200)
     peer = best_seconds(lambda grey: sift.detectAndCompute(grey, None), greys, 2) / decode
     ours = best_seconds(lambda grey: find_keypoints(grey.astype("f4"), 1200), greys)
     row("1,200 keypoints, one thread", ours, "", f"OpenCV's SIFT {peer:.0f}, in this run")
-    for preset, target, baseline in (("paper", 8, ""), ("default", 25, "DINOv2-small 110")):
+    for preset, target, baseline in (("paper", 6, ""), ("default", 15, "DINOv2-small 110")):
         seconds, peak = fresh_indexing(data / "ukbench", scratch / preset, "--preset", preset)
         with Index(scratch / preset) as index:
             disk = index.info().bytes / len(index)
@@ -76,14 +77,16 @@ def speed(data, scratch):
                 baseline,
             )
             query = best_seconds(index.search, files, 3)
-            row(f"A warm query, `{preset}`", query, 80 if baseline else "", baseline)
+            row(f"A warm query, `{preset}`", query, 45 if baseline else "", baseline)
     with Index(scratch / "default") as index:
         absent = sorted((data / "ucid").glob("*.jpg"))[::10]
         row(
             "A warm query that nothing confirms, `default`",
             best_seconds(index.search, absent, 3),
-            80,
+            70,
         )
+        region = best_seconds(partial(index.search, region=(160, 120, 320, 240)), files, 2)
+        row("A warm query by a region, `default`", region, 70)
 
     print_headings("Folders", "Measured", "Target")
     photos = large_photos(data, scratch / "large", 100)
