@@ -1,5 +1,7 @@
 """Tiny thumbnails, compared as wholes, or where geometry has laid one over the other."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -49,12 +51,19 @@ def thumbnail_similarity(query: np.ndarray, candidates: np.ndarray) -> np.ndarra
 
 
 def _least_mean_squares(one: np.ndarray, many: np.ndarray) -> np.ndarray:
-    turns = [np.rot90(side, quarter) for side in (one, one[::-1]) for quarter in range(4)]
     # Sums of these products stay below 2**24, so float32 holds them exactly.
-    a = np.array(turns, np.float32).reshape(8, -1) - 128
+    a = one.reshape(-1)[_turns(one.shape)].astype(np.float32) - 128
     b = many.reshape(len(many), one.size).astype(np.float32) - 128
     products = np.vecdot(b[:, None], a).max(axis=1).astype(np.float64)
     return (np.vecdot(b, b) - 2 * products + a[0] @ a[0]) / one.size
+
+
+@cache
+def _turns(shape: tuple[int, ...]) -> np.ndarray:
+    """The order of a square's values in each of its eight turns and flips."""
+    places = np.arange(np.prod(shape)).reshape(shape)
+    turns = [np.rot90(side, quarter) for side in (places, places[::-1]) for quarter in range(4)]
+    return np.array(turns).reshape(8, -1)
 
 
 def overlay(first: np.ndarray, second: np.ndarray, placement: np.ndarray) -> float:
