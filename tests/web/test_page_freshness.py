@@ -119,7 +119,14 @@ def test_long_lists_stay_whole_and_keep_their_place(page, manager, index, photos
 
     def expect_place_kept():
         page.evaluate("scrollTo(0, document.documentElement.scrollHeight - 1400)")
-        page.wait_for_url(re.compile(r"at=\d\d"))
+        # The address follows a moment later, and until then may name an earlier place.
+        page.wait_for_function(
+            """() => {
+                const at = location.hash.match(/at=(\\d\\d+)/)?.[1];
+                const box = document.querySelector(`[data-place="${at}"]`)?.getBoundingClientRect();
+                return box?.bottom > 0 && box.top < 300;
+            }"""
+        )
         item = page.locator(f"[data-place='{first_on_screen()}']")
         page.set_viewport_size({"width": 500, "height": 800})
         expect(item).to_be_in_viewport()
