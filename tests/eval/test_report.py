@@ -153,6 +153,9 @@ def test_every_table_is_made_with_the_parameters_that_were_asked_for(scenes, tmp
     }
     paper = train(scenes, preset="paper", parameters=TUNED).digest
     assert models["presets", "global"] == models["parameters_global", "tuned"]
-    assert models["presets", "default"] == train(scenes, parameters=TUNED).digest
+    # By the command too, since BLAS may round differently with this process's threads.
+    TUNED.save(tmp_path / "again.json")
+    como("train", scenes, "--parameters", tmp_path / "again.json", "--out", tmp_path / "model")
+    assert models["presets", "default"] == Model.load(tmp_path / "model").digest
     for row in (("presets", "paper"), ("weightings", "lnc"), ("codebooks", "2048 words")):
         assert models[row] == paper != models["parameters_words", "published"]

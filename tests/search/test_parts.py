@@ -160,7 +160,10 @@ def test_scanning_the_lists_finds_what_faiss_does(pictures):
     found = InvertedFile(content, starts).matches(lookups)
     index = faiss.deserialize_index_binary(content[content.tobytes().index(b"IBwF") :])
     ends, distances, ids = index.range_search_preassigned(
-        lookups.signatures, lookups.radius, lookups.words[:, None], None
+        lookups.signatures,
+        lookups.radius,
+        lookups.words[:, None],
+        np.zeros((len(lookups.words), 1), np.int32),
     )
     assert len(ids) >= 500 * (1 + pictures // 2)
     np.testing.assert_array_equal(
