@@ -93,7 +93,7 @@ class Index(Tidying):
     @property
     def model(self) -> "Model":
         """The index's own copy of the model that describes its pictures."""
-        return self._store.read(self._store.current_model)
+        return self._store.read(models.load_current)
 
     def add(
         self,
@@ -232,7 +232,7 @@ class Index(Tidying):
         [member] = self._members
         return self._store.read(
             lambda db: descriptors(
-                self._store.current_model(db), member.shards.of(db, member.filter(db, where)), name
+                models.load_current(db), member.shards.of(db, member.filter(db, where)), name
             )
         )
 

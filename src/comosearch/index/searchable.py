@@ -95,7 +95,7 @@ class Searchable:
             indexes = [
                 Searched(
                     db,
-                    each.store.current_model(db),
+                    models.load_current(db),
                     each.shards.of(db, each.filter(db, where, keyword)),
                 )
                 for each, db in views
@@ -125,14 +125,14 @@ class Searchable:
 
     def reads_text(self) -> bool:
         """Whether `search` takes a `text`."""
-        return any(m.store.read(m.store.current_model).embedding for m in self._members)
+        return any(m.store.read(models.load_current).embedding for m in self._members)
 
     def unseen(self, *, keyword: str | None = None, **where: Unpack[Where]) -> int:
         """How many files pass the filters, but have no embedding yet for a `text` to find."""
 
         def count(member: Member, db: Database) -> int:
             rows = [row for row in models.all_models(db) if row.frames]
-            blind = [row.id for row in rows if not member.store.model(db, row.digest).embedding]
+            blind = [row.id for row in rows if not models.load(db, row.digest).embedding]
             return entries.count_under(db, member.filter(db, where, keyword), blind) if blind else 0
 
         return self._read(lambda views: sum(count(*view) for view in views))

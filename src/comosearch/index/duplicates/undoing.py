@@ -13,7 +13,7 @@ from comosearch.index.duplicates.cleaning import holding_folder, remove_empty_fo
 from comosearch.index.ingest.commits import store_as_they_come
 from comosearch.index.ingest.describing import Described, Failed, Job, describe_files, digest_file
 from comosearch.index.results import CleanReport, Problem
-from comosearch.index.store import contents, files, journal
+from comosearch.index.store import contents, files, journal, models
 from comosearch.index.store.connection import Database
 from comosearch.index.store.database import Store
 from comosearch.index.store.journal import Move
@@ -100,7 +100,7 @@ def _rename_to_a_free_name(old: str, new: str) -> None:
 
 
 def _index_again(store: Store, paths: list[str], progress: Progress) -> None:
-    model, places = store.read(store.current_model), store.read(load_places)
+    model, places = store.read(models.load_current), store.read(load_places)
     reach = places.reach(places.roots)
     paths = [p for p in paths if is_within_any(p, reach) and not is_within_any(p, places.left_out)]
 

@@ -16,7 +16,7 @@ from comosearch.index.ingest.describing import Described, Describer, Failed, Job
 from comosearch.index.ingest.scan import Scan, scan
 from comosearch.index.ingest.upgrading import catch_up
 from comosearch.index.results import IndexReport
-from comosearch.index.store import contents, files
+from comosearch.index.store import contents, files, models
 from comosearch.index.store.connection import Database
 from comosearch.index.store.database import Store
 from comosearch.index.store.files import Stored
@@ -49,7 +49,7 @@ def update(
         _record(db, model, *item, state, report)
 
     if new := [path for path in changed if path not in recognised]:
-        model = store.read(store.current_model).quick
+        model = store.read(models.load_current).quick
         results = zip(new, describer(model, map(Job, new)), strict=True)
         store_as_they_come(store, results, record, "Indexing", len(new), progress)
     caught_up = catch_up(store, describer, progress, among=state.found)

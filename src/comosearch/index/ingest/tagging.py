@@ -11,7 +11,7 @@ from comosearch.images import load_picture
 from comosearch.index.ingest.commits import store_as_they_come
 from comosearch.index.ingest.describing import digest_file
 from comosearch.index.results import Label, TagReport
-from comosearch.index.store import contents, keywords
+from comosearch.index.store import contents, keywords, models
 from comosearch.index.store.connection import Database
 from comosearch.index.store.database import Store
 
@@ -39,7 +39,7 @@ def tag(store: Store, tagger: Tagger, progress: Progress) -> TagReport:
     """Label the pictures that `tagger` has not seen, or on which another has had a say since."""
     report, waiting = TagReport(), defaultdict(list)
     with store.reading() as db:
-        model = store.current_model(db) if tagger.label_embedding else None
+        model = models.load_current(db) if tagger.label_embedding else None
         for content, digest, path, seen in keywords.files_to_tag(db, tagger.id, tagger.keywords):
             if seen:
                 report.unchanged += 1

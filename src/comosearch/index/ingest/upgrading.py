@@ -41,7 +41,7 @@ def upgrade(
     from comosearch.model import choose_model
 
     with store.writing() as db:
-        before, saved = store.current_model(db), None
+        before, saved = models.load_current(db), None
         is_unfinished = any(row.frames for row in models.all_models(db)[1:])
         if model is None and preset is None:
             is_resumed = is_unfinished and before.digest not in SUPERSEDED
@@ -73,12 +73,12 @@ def catch_up(
         report = UpgradeReport(entries.count(db), models.current(db).preset)
         if not (behind := _behind(db, among)):
             return report
-        model = store.current_model(db)
+        model = models.load_current(db)
         # A model that adds no extractor to a frame's own needs no file.
         served = {
             row.id
             for row in models.all_models(db)
-            if row.frames and store.model(db, row.digest).versions.items() >= _extracted(model)
+            if row.frames and models.load(db, row.digest).versions.items() >= _extracted(model)
         }
         frames = defaultdict(list)
         for row in contents.frames_of(db, (each.content for each in behind)):

@@ -83,10 +83,6 @@ def frames_of(db: Database, contents: Iterable[int]) -> list[FrameRow]:
     return [FrameRow(*row) for row in db.execute(query, (among(contents),))]
 
 
-def contents_of(db: Database, frames: Iterable[int]) -> dict[int, int]:
-    return dict(db.execute(f"SELECT id, content FROM frames WHERE id {AMONG}", (among(frames),)))
-
-
 def frame_with(db: Database, digest: bytes, number: int) -> int | None:
     query = """SELECT frames.id FROM contents JOIN frames ON content = contents.id
         WHERE digest = ? AND number = ?"""

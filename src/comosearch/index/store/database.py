@@ -107,8 +107,6 @@ class Store:
                 with suppress(StoreError):
                     self.flush()
 
-    model, current_model = staticmethod(models.load), staticmethod(models.load_current)
-
     def remember(self, model: "Model") -> None:
         """Spare loading a model that is at hand."""
         self._models[model.digest] = model

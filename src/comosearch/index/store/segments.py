@@ -71,7 +71,7 @@ class Segments:
             loaded = self._loaded
         by_model: dict[Model, list[Part]] = {}
         for segment, parts in loaded.items():
-            by_model.setdefault(self._store.model(db, segment.digest), []).extend(parts)
+            by_model.setdefault(models.load(db, segment.digest), []).extend(parts)
         return by_model
 
     def save(self, db: Database, since: list[tuple]) -> None:
@@ -91,7 +91,7 @@ class Segments:
         return list(self._store.folder.glob(f"{segment.stem}-*{SUFFIX}"))
 
     def _load(self, db: Database, segment: _Segment, *, is_final: bool = False) -> list[Part]:
-        model, files = self._store.model(db, segment.digest), self._files(segment)
+        model, files = models.load(db, segment.digest), self._files(segment)
         held = (parts[0] for other, parts in self._loaded.items() if other.stem == segment.stem)
         saved = None if is_final else next(held, None)
         file = None
