@@ -4,10 +4,13 @@ import numpy as np
 
 from comosearch.bovw.kmeans import Clustering, kmeans
 from comosearch.common.jit import aligned_zeros, kernel
+from comosearch.common.lanes import cast, greatest, load, repeat
 
 # Centres are rounded to quarters. A dot product with 144 codes then fits 16 bits, so the nearest
 # word is found in exact integer arithmetic: quickly, and the same on every processor.
 _STEPS = 4
+_GROUP = 128  # So many words' centres stay in the nearest cache, and their sums in registers.
+_PATCHES = 128
 
 
 class Codebook:
@@ -16,9 +19,12 @@ class Codebook:
     def __init__(self, quarters: np.ndarray) -> None:
         """`quarters` is uint8 (words, 144): four times each word's centre."""
         self.quarters = quarters
-        self._by_bin = aligned_zeros(quarters.T.shape, np.int16)
-        self._by_bin[:] = quarters.T
-        self._squares = np.square(self._by_bin).sum(axis=0, dtype=np.int32)
+        padded = np.pad(quarters, ((0, -len(quarters) % _GROUP), (0, 0)), "edge")
+        self._by_bin = aligned_zeros((len(padded) // _GROUP, quarters.shape[1], _GROUP), np.int16)
+        self._by_bin[:] = padded.reshape(-1, _GROUP, quarters.shape[1]).transpose(0, 2, 1)
+        # With a word's place in its group in the low bits, one maximum finds both.
+        squares = np.square(self._by_bin).sum(axis=1, dtype=np.int32)
+        self._handicaps = squares * _GROUP + np.arange(_GROUP, dtype=np.int32) - (_GROUP - 1)
 
     def __len__(self) -> int:
         return len(self.quarters)
@@ -39,12 +45,13 @@ class Codebook:
     def nearest(self, codes: np.ndarray) -> np.ndarray:
         """The nearest word to each row of `codes`, by Euclidean distance; the first on a tie."""
         codes = np.ascontiguousarray(codes, dtype=np.uint8)
-        if codes.ndim != 2 or codes.shape[1] != len(self._by_bin):
-            raise ValueError(f"Expected shape (n, {len(self._by_bin)}); got {codes.shape}.")
+        if codes.ndim != 2 or codes.shape[1] != self.quarters.shape[1]:
+            raise ValueError(f"Expected shape (n, {self.quarters.shape[1]}); got {codes.shape}.")
         words = np.empty(len(codes), np.uint16)
-        used = np.zeros(codes.shape[1] + 4, np.int64)
-        dots = aligned_zeros((len(self),), np.int16)
-        _nearest(codes, self._by_bin, self._squares, used, dots, words)
+        used = np.empty((_PATCHES, codes.shape[1] + 1, 2), np.int16)
+        _nearest(
+            codes, self._by_bin, self._handicaps, used, np.empty((2, _PATCHES), np.int64), words
+        )
         return words
 
 
@@ -52,31 +59,28 @@ class Codebook:
 def _nearest(
     codes: np.ndarray,
     by_bin: np.ndarray,
-    squares: np.ndarray,
+    handicaps: np.ndarray,
     used: np.ndarray,
-    dots: np.ndarray,
+    scratch: np.ndarray,
     words: np.ndarray,
 ) -> None:
-    for patch in range(len(codes)):
-        # Most codes are zero, so only the others' bins are visited, four at a time.
-        row, count = codes[patch], 0
-        for index in range(len(row)):
-            used[count] = index
-            count += row[index] != 0
-        for word in range(len(dots)):
-            dots[word] = 0
-        for at in range(0, count, 4):
-            a, b = by_bin[used[at]], by_bin[used[at + 1]]
-            c, d = by_bin[used[at + 2]], by_bin[used[at + 3]]
-            times_a, times_b = row[used[at]], row[used[at + 1]] * (at + 1 < count)
-            times_c = row[used[at + 2]] * (at + 2 < count)
-            times_d = row[used[at + 3]] * (at + 3 < count)
-            for word in range(len(dots)):
-                dots[word] += (
-                    times_a * a[word] + times_b * b[word] + times_c * c[word] + times_d * d[word]
-                )
-        # With the word's number in the low bits, one minimum finds both distance and word.
-        best = 1 << 62
-        for word in range(len(dots)):
-            best = min(best, (squares[word] - 2 * _STEPS * dots[word]) << 16 | word)
-        words[patch] = best & 0xFFFF
+    counts, best = scratch[0], scratch[1]
+    for first in range(0, len(codes), _PATCHES):
+        patches = min(_PATCHES, len(codes) - first)
+        for patch in range(patches):  # Most codes are zero, so only the others' bins are visited.
+            row, own, count = codes[first + patch], used[patch], np.uint64(0)
+            for index in range(len(row)):
+                own[count, 0], own[count, 1] = index * _GROUP, row[index]
+                count += np.uint64(row[index] != 0)
+            counts[patch], best[patch] = count, -(1 << 40)
+        for group in range(len(by_bin)):
+            centres = by_bin[group]
+            for patch in range(patches):
+                own, dots = used[patch], repeat(0, np.int16, _GROUP)
+                for at in range(counts[patch]):
+                    dots += load(centres, own[at, 0], _GROUP) * own[at, 1]
+                merits = cast(dots, np.int32) * (2 * _STEPS * _GROUP)
+                merit = greatest(merits - load(handicaps, group * _GROUP, _GROUP))
+                if merit // _GROUP > best[patch]:
+                    best[patch] = merit // _GROUP
+                    words[first + patch] = group * _GROUP + _GROUP - 1 - merit % _GROUP

@@ -9,12 +9,25 @@ from numpy import float32
 
 from comosearch.bovw.kmeans import kmeans
 from comosearch.common.arrays import product
-from comosearch.common.jit import fast_kernel
+from comosearch.common.jit import aligned_zeros, fast_kernel, fast_step, lowest_bit
+from comosearch.common.lanes import (
+    Lanes,
+    as_bits,
+    greater,
+    greatest,
+    item,
+    load,
+    repeat,
+    store,
+    total,
+    where,
+)
 
 _NEGLIGIBLE = 7.0  # A Gaussian less likely than the best by this many nats is passed over.
 _PADDING = 0.01  # Added to every variance, so that no Gaussian closes in on one point.
 _MOST_STEPS = 12
 _LEAST_GAIN = 1e-3
+_GAUSSIANS, _TERMS = 64, 48  # At a time.
 
 
 def learn_mixture(
@@ -67,21 +80,29 @@ class FisherEncoder:
 
     def __init__(self, axes: np.ndarray, means: np.ndarray, variances: np.ndarray) -> None:
         self._axes, self._means, self._variances = axes, means, variances
-        self._slopes, self._offsets = _log_density(means, variances + float32(_PADDING))
+        slopes, offsets = _log_density(means, variances + float32(_PADDING))
+        # Filled up to whole vectors, with terms that are zero and Gaussians that are never likely.
+        more_terms, more_gaussians = -len(slopes) % _TERMS, -len(offsets) % _GAUSSIANS
+        self._slopes = np.pad(slopes, ((0, more_terms), (0, more_gaussians)))
+        self._offsets = np.pad(offsets, (0, more_gaussians), constant_values=-1e30)
         self.size = means.size * 2 // 8
 
     def bits(self, descriptors: np.ndarray) -> np.ndarray:
         """uint8 (size,), the most telling dimensions first. No descriptors give all zeros."""
         if not len(descriptors):
             return np.zeros(self.size, np.uint8)
-        points = product(descriptors, self._axes[:-1])
-        terms = np.empty((len(points), len(self._slopes)), float32)
-        _with_squares(points, self._axes[-1], terms)
-        sums = np.zeros((len(self._means), len(self._slopes)), float32)
-        scratch = np.zeros((3, len(self._means)), float32)
-        likely = np.empty(len(self._means), np.uint32)
-        _gather(terms, product(terms, self._slopes), self._offsets, scratch, likely, sums)
-        first, second = np.split(sums / scratch[0][:, None], 2, axis=1)
+        terms = np.empty((len(descriptors), len(self._slopes)), float32)
+        _with_squares(product(descriptors, self._axes[:-1]), self._axes[-1], terms)
+        densities = product(terms, self._slopes)
+        sums = aligned_zeros(self._slopes.shape[::-1], float32)
+        masses, shares = np.zeros((2, len(sums)), float32)
+        _gather(terms, densities, self._offsets, shares, masses, sums)
+        components, dimensions = self._means.shape
+        # A Gaussian that nothing fell in speaks for the descriptor that came closest.
+        empty = np.flatnonzero(masses[:components] == 0)
+        sums[empty], masses[empty] = terms[densities.T[empty].argmax(axis=1)], 1
+        moments = sums[:components] / masses[:components, None]
+        first, second = moments[:, :dimensions], moments[:, dimensions : 2 * dimensions]
         spread = second - 2 * self._means * first + self._means**2
         signs = np.stack([(first > self._means).T, (spread > self._variances).T], axis=1)
         return np.packbits(signs.reshape(-1))
@@ -90,10 +111,12 @@ class FisherEncoder:
 @fast_kernel
 def _with_squares(points: np.ndarray, shift: np.ndarray, terms: np.ndarray) -> None:
     for row in range(len(points)):
-        plain, squared = terms[row], terms[row, len(shift) :]
+        plain, squared, rest = terms[row], terms[row, len(shift) :], terms[row, 2 * len(shift) :]
         for i in range(len(shift)):
             plain[i] = value = points[row, i] + shift[i]
             squared[i] = value * value
+        for i in range(len(rest)):
+            rest[i] = 0
 
 
 @fast_kernel
@@ -101,40 +124,43 @@ def _gather(
     terms: np.ndarray,
     densities: np.ndarray,
     offsets: np.ndarray,
-    scratch: np.ndarray,
-    likely: np.ndarray,
+    shares: np.ndarray,
+    masses: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    masses, nearest, least_gap = scratch[0], scratch[1], scratch[2]
-    components = len(offsets)
-    for k in range(components):
-        least_gap[k] = 1e30
+    """Share each row of `terms` among its likely Gaussians. `densities` come to peak at zero."""
     for row in range(len(terms)):
-        gaps, best = densities[row], float32(-1e30)
-        for k in range(components):
-            gaps[k] += offsets[k]
-            best = np.fmax(best, gaps[k])
-        for k in range(components):
-            gaps[k] = best - gaps[k]
-        for k in range(components):
-            gap, least, so_far = gaps[k], least_gap[k], nearest[k]
-            nearest[k], least_gap[k] = (float32(row) if gap < least else so_far), min(least, gap)
-        count = 0
-        for k in range(components):
-            likely[np.uint64(count)] = k
-            count += gaps[k] < float32(_NEGLIGIBLE)
-        total = float32(0)
-        for at in range(count):
-            gaps[likely[at]] = share = np.exp(-gaps[likely[at]])
-            total += share
-        for at in range(count):
-            share, own = gaps[likely[at]] / total, sums[likely[at]]
-            masses[likely[at]] += share
-            for i in range(len(own)):
-                own[i] += share * terms[row, i]
-    # A Gaussian that nothing fell in speaks for the descriptor that came closest.
-    for k in range(components):
-        if masses[k] == 0:
-            masses[k] = 1
-            for i in range(terms.shape[1]):
-                sums[k, i] = terms[int(nearest[k]), i]
+        own, density = terms[row], densities[row]
+        best = repeat(-1e30, float32, _GAUSSIANS)
+        for first in range(0, len(offsets), _GAUSSIANS):
+            best = greater(
+                best, load(density, first, _GAUSSIANS) + load(offsets, first, _GAUSSIANS)
+            )
+        peak, whole = greatest(best), float32(0)
+        for first in range(0, len(offsets), _GAUSSIANS):
+            relative = load(density, first, _GAUSSIANS) + load(offsets, first, _GAUSSIANS) - peak
+            likelihoods = where(relative > -_NEGLIGIBLE, _exp(relative), 0)
+            store(density, first, relative)
+            store(shares, first, likelihoods)
+            whole += total(likelihoods)
+        for first in range(0, len(offsets), _GAUSSIANS):
+            some = load(shares, first, _GAUSSIANS) * (1 / whole)
+            store(masses, first, load(masses, first, _GAUSSIANS) + some)
+            likely = as_bits(some > 0)
+            while likely:
+                gaussian = first + lowest_bit(likely)
+                likely &= likely - 1
+                share = item(shares, gaussian) / whole
+                for i in range(0, len(own), _TERMS):
+                    at = gaussian * len(own) + i
+                    store(sums, at, load(sums, at, _TERMS) + load(own, i, _TERMS) * share)
+
+
+@fast_step
+def _exp(x: Lanes) -> Lanes:
+    """From minus `_NEGLIGIBLE` to 0, within two parts in 10,000."""
+    x = greater(x, -_NEGLIGIBLE) * (1 / 32)
+    root = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24))))
+    for _ in range(5):
+        root *= root
+    return root

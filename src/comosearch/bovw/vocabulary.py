@@ -7,7 +7,7 @@ image alike, so one inverted file serves for mirrored pictures at no further cos
 import numpy as np
 
 from comosearch.bovw.kmeans import kmeans
-from comosearch.common.jit import bit_count, kernel
+from comosearch.common.jit import bit_count, kernel, step
 
 MOST_BRANCHES = 256
 _CODES_A_WORD = 12
@@ -97,7 +97,7 @@ def _assign(
         _least(ranks[: len(near) * branches], found[number])
 
 
-@kernel
+@step
 def _least(values: np.ndarray, least: np.ndarray) -> None:
     """The smallest of distinct values, in order. If there are too few, the last is repeated."""
     floor = np.int32(-1)

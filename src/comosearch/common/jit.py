@@ -10,24 +10,29 @@ import numba.extending
 import numpy as np
 from llvmlite import ir
 
-from comosearch.common.kernel_cache import cached_kernel
+from comosearch.common.kernel_cache import cached_kernel, kernel_step
+
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": False}
+_REORDERING = {"contract", "reassoc", "nsz", "arcp", "nnan", "ninf"}
 
 
-def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    return partial(cached_kernel, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+def _compiler(compile_: Callable[..., Any], **options: Any) -> Callable[[Callable[..., Any]], Any]:
+    return partial(compile_, **_OPTIONS | options)
 
 
-kernel = _compiler()
+kernel = _compiler(cached_kernel, nogil=True)
 """Floating-point steps happen exactly as written."""
 
-fast_kernel = _compiler(fastmath={"contract", "reassoc", "nsz", "arcp", "nnan", "ninf"})
+fast_kernel = _compiler(cached_kernel, nogil=True, fastmath=_REORDERING)
 """Floating-point steps may be reordered, which lets sums use vector instructions."""
 
-inlined = numba.njit(inline="always")
-"""Becomes part of the kernel that calls it."""
+step = _compiler(kernel_step)
+fused_step = _compiler(kernel_step, fastmath={"contract"})  # A product and a sum round once.
+fast_step = _compiler(kernel_step, fastmath=_REORDERING)
+"""Steps are called only by kernels, and become part of them. They make no arrays."""
 
-intrinsic: Callable[[Callable[..., Any]], Any] = numba.extending.intrinsic
-"""For the few machine operations that Numba has no spelling for."""
+# For the few machine operations that Numba has no spelling for.
+_intrinsic: Callable[[Callable[..., Any]], Any] = numba.extending.intrinsic
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
@@ -38,14 +43,21 @@ def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     return memory[start : start + size].view(dtype).reshape(shape)
 
 
-@intrinsic
+@_intrinsic
 def bit_count(_: Any, value: Any) -> Any:
     """The number of set bits in a uint64, as an int64."""
     signature = numba.int64(numba.uint64)
     return signature, lambda context, builder, _, arguments: builder.ctpop(arguments[0])
 
 
-@intrinsic
+@_intrinsic
+def lowest_bit(_: Any, value: Any) -> Any:
+    """The place of the lowest set bit of an int64 that has one."""
+    signature = numba.int64(numba.int64)
+    return signature, lambda context, builder, _, given: builder.cttz(given[0], ir.IntType(1)(1))
+
+
+@_intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start to bring `array[index]` into the cache. An index past the end does no harm."""
 

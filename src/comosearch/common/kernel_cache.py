@@ -50,10 +50,26 @@ def cached_kernel(function: Callable[..., Any], **options: Any) -> Any:
                 files.seal()
 
     kernel.compile = compile_checked
+    _ignore_literals(kernel)
     if numba.version_info.short <= _SHORTCUT_TESTED_UP_TO:
         load = kernel._cache.load_overload
         kernel._cache.load_overload = lambda types, context: load(types, _LoadingContext(context))
     return kernel
+
+
+def kernel_step(function: Callable[..., Any], **options: Any) -> Any:
+    """A function that is compiled into its callers, and so needs no cache of its own."""
+    step = numba.njit(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, **options)
+    _ignore_literals(step)
+    return step
+
+
+def _ignore_literals(function: Any) -> None:
+    """Numba would compile it again for every constant that another kernel calls it with."""
+    if resolve := getattr(function, "get_call_template", None):
+        function.get_call_template = lambda given, named: resolve(
+            tuple(map(numba.types.unliteral, given)), named
+        )
 
 
 class _Files:

@@ -1,9 +1,28 @@
 """Cutting a picture into blocks, and measuring each: moments, mean colour and entropy."""
 
 import numpy as np
+from numpy import float64, int32, uint32, uint64
 
-from comosearch.common.jit import kernel
-from comosearch.como.texture import RUN
+from comosearch.common.jit import fast_step, kernel, lowest_bit, step
+from comosearch.common.lanes import (
+    Lanes,
+    as_bits,
+    cast,
+    every,
+    gather,
+    greater,
+    item,
+    lane_numbers,
+    lesser,
+    repeat,
+    store,
+    view,
+)
+from comosearch.como.texture import BLOCKS, RUN
+
+_ROUNDING = 1e-12  # A block with exactly the least entropy is kept.
+# The entropy of four values, by how many of their six pairs are equal.
+_ENTROPY_OF_FOUR = np.array([2, 1.5, 1, 2 - 0.75 * np.log2(3), 0, 0, 0])
 
 
 def block_grid(width: int, height: int) -> tuple[int, int, int, int]:
@@ -14,169 +33,134 @@ def block_grid(width: int, height: int) -> tuple[int, int, int, int]:
     return width // count // 2 * 2, height // count // 2 * 2, count, count
 
 
-def grey_values(rgb: np.ndarray) -> np.ndarray:
-    """CoMo's grey, as uint8 (height, width)."""
-    grey = np.empty(rgb.shape[:2], np.uint8)
-    _grey_values(rgb.reshape(-1), grey.reshape(-1))
-    return grey
+def with_grey(rgb: np.ndarray) -> np.ndarray:
+    """uint32 (height, width). From the lowest byte: red, green, blue and CoMo's grey."""
+    pixels = np.empty(rgb.shape[:2], uint32)
+    _with_grey(rgb.reshape(-1), pixels.reshape(-1))
+    return pixels
 
 
 @kernel
-def _grey_values(rgb: np.ndarray, grey: np.ndarray) -> None:
-    for i in range(len(grey)):
-        grey[i] = np.int32(
-            0.114 * rgb[3 * i + 2] + 0.587 * rgb[3 * i + 1] + 0.299 * rgb[3 * i] + 0.5
-        )
+def _with_grey(rgb: np.ndarray, pixels: np.ndarray) -> None:
+    for i in range(len(pixels)):
+        red, green, blue = rgb[3 * i], rgb[3 * i + 1], rgb[3 * i + 2]
+        grey = int32(0.114 * blue + 0.587 * green + 0.299 * red + 0.5)
+        pixels[i] = red | green << 8 | blue << 16 | grey << 24
 
 
-@kernel
-def raw_moments(
-    grey: np.ndarray,
-    left: int,
-    top: int,
+Filter = tuple[np.ndarray, float, int]
+
+
+def entropy_filter(area: int, min_bits: float) -> Filter:
+    """For blocks of this area: n log n of every count, the most that those of a block's values
+    may sum to, and how many of the six pairs in a block of four pixels may be equal.
+    """
+    floor, counts = min_bits - _ROUNDING, np.arange(area + 1)
+    times_logs = counts * np.log2(counts.clip(1))
+    return times_logs, times_logs[-1] - area * floor, int((floor <= _ENTROPY_OF_FOUR).sum()) - 1
+
+
+@fast_step
+def measure_blocks(
+    pixels: np.ndarray,
+    corner: int,
     width: int,
     height: int,
     count: int,
-    columns: np.ndarray,
+    filter_: Filter,
+    tally: np.ndarray,
     moments: np.ndarray,
-) -> None:
-    """Fill `moments`, flat (10, RUN), for `count` blocks in a row. `columns` is scratch."""
-    span = count * width
-    c0, c1, c2, c3 = columns[0], columns[1], columns[2], columns[3]
-    for y in range(0, height, 2):
-        upper, lower = grey[top + y, left:], grey[top + y + 1, left:]
-        a, b = float(y), float(y + 1)
-        if y == 0:
-            for x in range(span):
-                c1[x] = c2[x] = c3[x] = lower[x]
-                c0[x] = float(upper[x]) + lower[x]
-        else:
-            for x in range(span):
-                c0[x] += float(upper[x]) + lower[x]
-                c1[x] += a * upper[x] + b * lower[x]
-                c2[x] += a * a * upper[x] + b * b * lower[x]
-                c3[x] += a * a * a * upper[x] + b * b * b * lower[x]
-    for block in range(count):
-        start = np.uint64(block * width)
-        m00, m01, m02, m03 = c0[start], c1[start], c2[start], c3[start]
-        m10 = m20 = m11 = m30 = m21 = m12 = 0.0
-        for step in range(1, width):
-            at, dx = start + np.uint64(step), float(step)
-            m00 += c0[at]
-            m01 += c1[at]
-            m02 += c2[at]
-            m03 += c3[at]
-            m10 += dx * c0[at]
-            m11 += dx * c1[at]
-            m12 += dx * c2[at]
-            m20 += dx * c0[at] * dx
-            m21 += dx * c1[at] * dx
-            m30 += dx * c0[at] * dx * dx
-        for index, moment in enumerate((m00, m10, m01, m20, m11, m02, m30, m21, m12, m03)):
-            moments[index * RUN + block] = moment
-
-
-@kernel
-def mean_colours(
-    rows: np.ndarray,
-    left: int,
-    top: int,
-    width: int,
-    height: int,
-    count: int,
-    columns: np.ndarray,
     means: np.ndarray,
-) -> None:
-    """Fill `means`, flat (3, RUN), from RGB `rows` of shape (height, 3 × width)."""
-    span = 3 * count * width
-    for x in range(span):
-        columns[x] = 0
-    for y in range(top, top + height, 2):
-        upper, lower = rows[y, 3 * left :], rows[y + 1, 3 * left :]
-        for x in range(span):
-            columns[x] += upper[x] + lower[x]
-    per_pixel = 1 / (width * height)
-    for block in range(count):
-        red = green = blue = 0
-        for x in range(block * width, (block + 1) * width):
-            red += columns[np.uint64(3 * x)]
-            green += columns[np.uint64(3 * x + 1)]
-            blue += columns[np.uint64(3 * x + 2)]
-        # Half a unit keeps an exact quotient from falling just short of itself.
-        means[block] = (red + 0.5) * per_pixel
-        means[RUN + block] = (green + 0.5) * per_pixel
-        means[2 * RUN + block] = (blue + 0.5) * per_pixel
+) -> int:
+    """Fill `moments`, flat (10, RUN), and `means`, flat (3, RUN), for `count` blocks in a row.
+
+    `corner` is the first one's place in the flat `pixels`, and `tally` holds 256 zeros. Returns a
+    bit for each block that fails the filter, unless that is for smaller blocks. The sums are
+    whole numbers, and so exact in any order.
+    """
+    times_logs, most_order, most_pairs = filter_
+    pitch, area, flat = pixels.shape[1], width * height, 0
+    for first in range(0, count, BLOCKS):
+        blocks = lane_numbers(int32, BLOCKS) + first
+        lefts = lesser(blocks, count - 1) * width
+        red = green = blue = odd = twos = threes = highest = repeat(0, int32, BLOCKS)
+        zero, lowest = repeat(0, float64, BLOCKS), highest + 255
+        m00 = m10 = m01 = m20 = m11 = m02 = m30 = m21 = m12 = m03 = zero
+        for y in range(height):
+            s0 = s1 = s2 = s3 = zero
+            for x in range(0, width, 2):
+                a, b = _two_pixels(pixels, corner + y * pitch + x, lefts)
+                sides, middle = (a & 0xFF00FF) + (b & 0xFF00FF), (a & 0xFF00) + (b & 0xFF00)
+                red, green, blue = red + (sides & 511), green + (middle >> 8), blue + (sides >> 16)
+                a, b = a >> 24 & 255, b >> 24 & 255
+                odd, twos = odd + (a & 1) + (b & 1), twos + ((a & 2) + (b & 2) >> 1)
+                threes += (a & a >> 1 & 1) + (b & b >> 1 & 1)
+                lowest, highest = lesser(lowest, lesser(a, b)), greater(highest, greater(a, b))
+                both, right = cast(a + b, float64), cast(b, float64)
+                s0, s1 = s0 + both, s1 + both * x + right
+                s2 += both * (x * x) + right * (2 * x + 1)
+                s3 += both * (x * x * x) + right * (3 * x * (x + 1) + 1)
+            m00, m10, m20, m30 = m00 + s0, m10 + s1, m20 + s2, m30 + s3
+            m01, m11, m21 = m01 + s0 * y, m11 + s1 * y, m21 + s2 * y
+            m02, m12, m03 = m02 + s0 * (y * y), m12 + s1 * (y * y), m03 + s0 * (y * y * y)
+        for row, moment in enumerate((m00, m10, m01, m20, m11, m02, m30, m21, m12, m03)):
+            store(moments, row * RUN + first, moment)
+        for row, channel in enumerate((red, green, blue)):
+            # Half a unit keeps an exact quotient from falling just short of itself.
+            store(
+                means, row * RUN + first, cast((cast(channel, float64) + 0.5) * (1 / area), int32)
+            )
+
+        if area == 4:
+            flat |= as_bits(_equal_pairs(pixels, corner, lefts) > most_pairs) << first
+            continue
+        if area >= len(times_logs):
+            continue
+        # The last two bits of the values have no more entropy than the values, and as much if
+        # those lie close together. That settles nearly every block.
+        order = gather(times_logs, 0, area - odd - twos + threes, float64)
+        for tallied in (odd - threes, twos - threes, threes):
+            order += gather(times_logs, 0, tallied, float64)
+        suspects = as_bits((order > most_order) & (blocks < count))
+        flat |= suspects << first
+        suspects &= as_bits(highest - lowest > 3)
+        while suspects:
+            block = first + lowest_bit(suspects)
+            exact = _order(pixels, corner + block * width, width, height, times_logs, tally)
+            flat ^= (exact <= most_order) << block
+            suspects &= suspects - 1
+    return flat
 
 
-_ROUNDING = 1e-12  # A block with exactly the least entropy is kept.
-# The entropy of four values, by how many of their six pairs are equal.
-_ENTROPY_OF_FOUR = np.array([2, 1.5, 1, 2 - 0.75 * np.log2(3), 0, 0, 0])
+@step
+def _two_pixels(pixels: np.ndarray, start: int, lefts: Lanes) -> tuple[Lanes, Lanes]:
+    both = view(gather(pixels, start, lefts, uint64), int32)
+    return every(both, 2, 0), every(both, 2, 1)
 
 
-@kernel
-def drop_flat_blocks(
-    grey: np.ndarray,
-    left: int,
-    top: int,
+@step
+def _equal_pairs(pixels: np.ndarray, corner: int, lefts: Lanes) -> Lanes:
+    a, b = _two_pixels(pixels, corner, lefts)
+    c, d = _two_pixels(pixels, corner + pixels.shape[1], lefts)
+    a, b, c, d = a >> 24, b >> 24, c >> 24, d >> 24
+    pairs = cast(a == b, int32) + cast(a == c, int32) + cast(a == d, int32)
+    return pairs + cast(b == c, int32) + cast(b == d, int32) + cast(c == d, int32)
+
+
+@step
+def _order(
+    pixels: np.ndarray,
+    corner: int,
     width: int,
     height: int,
-    count: int,
-    min_bits: float,
-    scratch: np.ndarray,
-    classes: np.ndarray,
-) -> None:
-    """Clear the `classes` of blocks with too little entropy. `scratch` starts with 256 zeros."""
-    if width == 2 and height == 2:
-        upper, lower = grey[top, left:], grey[top + 1, left:]
-        most_pairs = -1
-        for pairs in range(7):
-            most_pairs += _ENTROPY_OF_FOUR[pairs] >= min_bits - _ROUNDING
-        for i in range(count):
-            a, b, c, d = upper[2 * i], upper[2 * i + 1], lower[2 * i], lower[2 * i + 1]
-            pairs = (a == b) + (a == c) + (a == d) + (b == c) + (b == d) + (c == d)
-            classes[i] *= pairs <= most_pairs
-        return
-    # Entropy is at least -log2 of the commonest value's share, so counting the last two bits of
-    # each value, in four 16-bit fields of one number, clears most blocks at little cost.
-    pixels = width * height
-    harmless = int(pixels * 2.0**-min_bits) if pixels < 1 << 16 else -1
-    tally, columns = scratch[:256], scratch[256:]
-    for x in range(count * width):
-        columns[x] = 0
-    for y in range(top, top + height, 2):
-        upper, lower = grey[y, left:], grey[y + 1, left:]
-        for x in range(count * width):
-            columns[x] += (1 << 16 * (upper[x] & 3)) + (1 << 16 * (lower[x] & 3))
-    for block in range(count):
-        fields = 0
-        for x in range(block * width, (block + 1) * width):
-            fields += columns[np.uint64(x)]
-        commonest = max(fields & 0xFFFF, fields >> 16 & 0xFFFF, fields >> 32 & 0xFFFF)
-        if max(commonest, fields >> 48 & 0xFFFF) > harmless:
-            entropy = _entropy(grey, left + block * width, top, width, height, tally)
-            classes[block] *= entropy >= min_bits - _ROUNDING
-
-
-@kernel
-def _entropy(
-    grey: np.ndarray, left: int, top: int, width: int, height: int, tally: np.ndarray
+    times_logs: np.ndarray,
+    tally: np.ndarray,
 ) -> float:
-    low, high = 255, 0
-    for y in range(top, top + height):
-        for x in range(left, left + width):
-            value = grey[np.uint64(y), np.uint64(x)]
-            tally[value] += 1
-            low, high = min(low, value), max(high, value)
-    total = 0.0
-    for value in range(low, high + 1):
-        total += _times_its_log(tally[np.uint64(value)])
-        tally[np.uint64(value)] = 0
-    return (_times_its_log(width * height) - total) / (width * height)
-
-
-_TIMES_ITS_LOG = np.arange(256) * np.log2(np.arange(256).clip(1))
-
-
-@kernel
-def _times_its_log(count: int) -> float:
-    return _TIMES_ITS_LOG[np.uint8(count)] if count < 256 else count * np.log2(count)
+    """The sum of n log n over how often each grey occurs."""
+    for y in range(height):
+        for x in range(width):
+            tally[item(pixels, corner + y * pixels.shape[1] + x) >> 24] += 1
+    order = 0.0
+    for grey in range(256):
+        order, tally[grey] = order + item(times_logs, tally[grey]), 0
+    return order

@@ -3,9 +3,11 @@
 import numpy as np
 
 from comosearch.common.jit import kernel
+from comosearch.common.lanes import cast, load, repeat, store
 from comosearch.como.parameters import BINS, COLOURS, LEVELS, Parameters
 
 PACKED_BYTES = BINS * 3 // 8
+_AT_ONCE = 16
 
 
 def quantise(histograms: np.ndarray, parameters: Parameters | None = None) -> np.ndarray:
@@ -18,7 +20,7 @@ def quantise(histograms: np.ndarray, parameters: Parameters | None = None) -> np
     levels = (parameters or Parameters.published()).quantisation_levels
     # Of equal levels only the first can be chosen, so the others share the next boundary up.
     above = np.where(levels[:, None, :] > levels[:, :-1, None], levels[:, None, :], np.inf).min(2)
-    boundaries = np.repeat(((levels[:, :-1] + above) / 2).T, COLOURS, axis=1)
+    boundaries = np.repeat(((levels[:, :-1] + above) / 2).T, COLOURS, axis=1).copy()
     codes = np.zeros(histograms.shape, np.uint8)
     flat = histograms.reshape(-1, BINS)
     _quantise(flat, flat.sum(axis=1), boundaries, codes.reshape(-1, BINS))
@@ -32,12 +34,12 @@ def _quantise(
     for row in range(len(histograms)):
         total = totals[row]
         if total > 0:
-            for index in range(histograms.shape[1]):
-                share = histograms[row, index] / total
-                code = 0
+            for first in range(0, BINS, _AT_ONCE):
+                share = load(histograms, row * BINS + first, _AT_ONCE) / total
+                code = repeat(0, np.int64, _AT_ONCE)
                 for level in range(LEVELS - 1):
-                    code += share > boundaries[level, index]
-                codes[row, index] = code
+                    code += cast(share > load(boundaries, level * BINS + first, _AT_ONCE), np.int64)
+                store(codes, row * BINS + first, cast(code, np.uint8))
 
 
 def pack(codes: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ Every membership is a whole number of steps, so histograms are exact and add up 
 import numpy as np
 from numpy import float32, int32
 
-from comosearch.common.jit import kernel
+from comosearch.common.jit import step
 from comosearch.como.texture import RUN
 
 HUE_NAMES = ("red", "orange", "yellow", "green", "cyan", "blue", "magenta")
@@ -23,8 +23,11 @@ MEMBERSHIP_ROWS = 11
 _FIRST_STAGE = float32(1560)
 _SECOND_STAGE = float32(120)
 
+GREATEST_WEIGHT = 2 * int(_FIRST_STAGE * _SECOND_STAGE)
+"""The most that one block adds to one bin."""
 
-@kernel
+
+@step
 def memberships(means: np.ndarray, count: int, found: np.ndarray) -> None:
     """Fill `found`, flat (11, RUN), from the mean colours of `count` blocks, flat (3, RUN).
 
@@ -84,21 +87,21 @@ def memberships(means: np.ndarray, count: int, found: np.ndarray) -> None:
         found[10 * RUN + i] = 6 + 3 * int32(passed) if passed < float32(6) else 3
 
 
-@kernel
+@step
 def _lesser(a: float32, b: float32) -> float32:
     return a if a < b else b
 
 
-@kernel
+@step
 def _greater(a: float32, b: float32) -> float32:
     return a if a > b else b
 
 
-@kernel
+@step
 def _climb(x: float32, start: int, end: int) -> float32:
     return _lesser(_greater(x, float32(start)), float32(end)) - float32(start)
 
 
-@kernel
+@step
 def _rise(x: float32, start: int, end: int) -> float32:
     return _climb(x, start, end) * (_FIRST_STAGE / float32(end - start))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from comosearch.common.arrays import as_rgb
-from comosearch.como.blocks import block_grid, grey_values
+from comosearch.como.blocks import block_grid, with_grey
 from comosearch.como.codes import quantise
 from comosearch.como.parameters import BINS, Parameters
 from comosearch.como.sweep import CELL, box_histograms
@@ -51,7 +51,7 @@ def describe_patches(
     rng = np.random.default_rng(seed)
     boxes = np.empty((count, 4), np.int64)
     codes = np.empty((count, BINS), np.uint8)
-    grey = None
+    pixels = None
     for side, first, end in zip(sides, ends[:-1], ends[1:], strict=True):
         if first == end:
             continue
@@ -66,8 +66,8 @@ def describe_patches(
         boxes[chosen, :2], boxes[chosen, 2:] = corners * step, side
         # Sharing blocks pays only where the patches overlap.
         if side in PATCH_SIDES and len(corners) * side * side > width * height:
-            grey = grey_values(rgb) if grey is None else grey
-            sums = box_histograms(rgb, grey, grid, corners, parameters)
+            pixels = with_grey(rgb) if pixels is None else pixels
+            sums = box_histograms(pixels, grid, corners, parameters)
         else:
             distinct, which = np.unique(corners * step, axis=0, return_inverse=True)
             crops = (as_rgb(rgb[y : y + side, x : x + side]) for x, y in distinct)
@@ -78,4 +78,4 @@ def describe_patches(
 
 def _sums(rgb: np.ndarray, parameters: Parameters) -> np.ndarray:
     grid = block_grid(rgb.shape[1], rgb.shape[0])
-    return box_histograms(rgb, grey_values(rgb), grid, _TOP_LEFT, parameters)[0]
+    return box_histograms(with_grey(rgb), grid, _TOP_LEFT, parameters)[0]

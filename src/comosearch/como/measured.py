@@ -7,13 +7,7 @@ import numpy as np
 
 from comosearch.common.arrays import as_rgb
 from comosearch.common.jit import aligned_zeros, kernel
-from comosearch.como.blocks import (
-    block_grid,
-    drop_flat_blocks,
-    grey_values,
-    mean_colours,
-    raw_moments,
-)
+from comosearch.como.blocks import Filter, block_grid, entropy_filter, measure_blocks, with_grey
 from comosearch.como.colour import MEMBERSHIP_ROWS, memberships
 from comosearch.como.parameters import HU_MOMENTS, Parameters
 from comosearch.como.sweep import CELL, CELL_SIZE, add_blocks, as_bins
@@ -47,8 +41,9 @@ class MeasuredBlocks:
         most = _runs(grid[2] * grid[3])
         hu = np.zeros((most, HU_MOMENTS * RUN))
         colours = np.zeros((most, MEMBERSHIP_ROWS * RUN), np.int32)
-        rows = rgb.reshape(len(rgb), -1)
-        count = _measure(rows, grey_values(rgb), grid, float(min_entropy_bits), hu, colours)
+        count = _measure(
+            with_grey(rgb), grid, entropy_filter(grid[0] * grid[1], min_entropy_bits), hu, colours
+        )
         return cls(hu[: _runs(count)], colours[: _runs(count)], np.array([count]))
 
     @classmethod
@@ -97,7 +92,7 @@ def hu_of_boxes(rgb: np.ndarray, boxes: np.ndarray, *, balanced: bool = False) -
         raise ValueError("Expected boxes that lie within the picture.")
     boxes[:, 2:] &= ~1
     found = np.zeros((len(boxes), HU_MOMENTS))
-    _hu_of_boxes(grey_values(rgb), boxes, balanced, found)
+    _hu_of_boxes(with_grey(rgb), boxes, entropy_filter(0, 0), balanced, found)
     return found
 
 
@@ -106,44 +101,44 @@ def _runs(blocks: int) -> int:
 
 
 @kernel
-def _hu_of_boxes(grey: np.ndarray, boxes: np.ndarray, balanced: bool, found: np.ndarray) -> None:
-    columns = np.empty((4, grey.shape[1]))
+def _hu_of_boxes(
+    pixels: np.ndarray, boxes: np.ndarray, unused: Filter, balanced: bool, found: np.ndarray
+) -> None:
+    tally, means = np.zeros(256, np.int32), np.empty(3 * RUN, np.int32)
     moments, hu = np.empty(10 * RUN), np.empty(HU_MOMENTS * RUN)
     for box, (left, top, width, height) in enumerate(boxes):
         if width and height:
-            raw_moments(grey, left, top, width, height, np.int64(1), columns, moments)
-            hu_invariants(moments, np.int64(1), hu)
+            corner = top * pixels.shape[1] + left
+            measure_blocks(pixels, corner, width, height, 1, unused, tally, moments, means)
+            hu_invariants(moments, 1, hu)
             if balanced:
-                balance(hu, np.int64(1))
+                balance(hu, 1)
             for moment in range(HU_MOMENTS):
                 found[box, moment] = hu[moment * RUN]
 
 
 @kernel
 def _measure(
-    rows: np.ndarray,
-    grey: np.ndarray,
+    pixels: np.ndarray,
     grid: tuple[int, int, int, int],
-    min_bits: float,
+    filter_: Filter,
     all_hu: np.ndarray,
     all_colours: np.ndarray,
 ) -> int:
     width, height, columns, row_count = grid
-    grey_columns, colour_columns = np.empty((4, RUN * width)), np.empty(3 * RUN * width, np.int32)
     moments, hu = np.empty(10 * RUN), np.empty(HU_MOMENTS * RUN)
     means, colours = np.empty(3 * RUN, np.int32), np.empty(MEMBERSHIP_ROWS * RUN, np.int32)
-    scratch, kept = np.zeros(256 + RUN * width, np.int64), 0
+    tally, kept = np.zeros(256, np.int32), 0
     for top in range(0, row_count * height, height):
         for first in range(0, columns, RUN):
-            left, count = first * width, min(RUN, columns - first)
-            passes = np.ones(RUN, np.uint8)
-            drop_flat_blocks(grey, left, top, width, height, count, min_bits, scratch, passes)
-            raw_moments(grey, left, top, width, height, count, grey_columns, moments)
+            corner, count = top * pixels.shape[1] + first * width, min(RUN, columns - first)
+            flat = measure_blocks(
+                pixels, corner, width, height, count, filter_, tally, moments, means
+            )
             hu_invariants(moments, count, hu)
-            mean_colours(rows, left, top, width, height, count, colour_columns, means)
             memberships(means, count, colours)
             for i in range(count):
-                if passes[i]:
+                if not flat >> i & 1:
                     run, place = divmod(kept, RUN)
                     for row in range(HU_MOMENTS):
                         all_hu[run, row * RUN + place] = hu[row * RUN + i]
@@ -156,7 +151,7 @@ def _measure(
 @kernel
 def _balance_runs(hu: np.ndarray) -> None:
     for run in range(len(hu)):
-        balance(hu[run], np.int64(RUN))
+        balance(hu[run], RUN)
 
 
 @kernel
@@ -169,7 +164,7 @@ def _classify(
     sums: np.ndarray,
 ) -> None:
     weights, centres, thresholds = constants
-    weighted, classes, run = np.empty(HU_MOMENTS * RUN), np.empty(RUN, np.uint8), 0
+    weighted, classes, run = np.empty(HU_MOMENTS * RUN), np.empty(RUN, np.int32), 0
     for picture in range(len(counts)):
         for first in range(0, counts[picture], RUN):
             count = min(RUN, counts[picture] - first)
@@ -177,7 +172,7 @@ def _classify(
                 weigh(hu[run], count, weights, weighted)
             values = weighted if len(weights) else hu[run]
             texture_classes(values, count, centres, thresholds, classes)
-            add_blocks(colours[run], classes, np.int64(0), count, cells)
+            add_blocks(colours[run], classes, 0, 0, count, cells)
             run += 1
         for cell in range(len(cells)):
             for index in range(CELL_SIZE):

@@ -4,15 +4,12 @@ Each block is measured once and added to a running total for its column of cells
 histogram is then the totals under it at its bottom edge, less those at its top edge.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
 
-from comosearch.common.jit import aligned_zeros, intrinsic, kernel
-from comosearch.como.blocks import drop_flat_blocks, mean_colours, raw_moments
-from comosearch.como.colour import MEMBERSHIP_ROWS, memberships
+from comosearch.common.jit import aligned_zeros, kernel, lowest_bit, step
+from comosearch.common.lanes import Lanes, item, lane_numbers, load, repeat, store
+from comosearch.como.blocks import Filter, entropy_filter, measure_blocks
+from comosearch.como.colour import GREATEST_WEIGHT, MEMBERSHIP_ROWS, memberships
 from comosearch.como.parameters import BINS, CLASSES, COLOURS, HU_MOMENTS, Parameters
 from comosearch.como.texture import (
     RUN,
@@ -28,33 +25,35 @@ CELL = 4
 
 _LANES = 8  # The six classes of a colour, padded to fill a vector register.
 CELL_SIZE = COLOURS * _LANES
+_PART = CELL_SIZE // 3
+_EVERY_CELL = sum(1 << block for block in range(0, RUN, CELL))
 
 
 def box_histograms(
-    rgb: np.ndarray,
-    grey: np.ndarray,
+    pixels: np.ndarray,
     grid: tuple[int, int, int, int],
     corners: np.ndarray,
     parameters: Parameters,
 ) -> np.ndarray:
     """Unnormalised histograms (n, 144) of boxes whose `corners` (n, 2) are in cells, as x, y.
 
-    `grid` is the `block_grid` of one box.
+    `pixels` come from `with_grey`, and `grid` is the `block_grid` of one box.
     """
     block_width, block_height, box_columns, box_rows = grid
     columns, rows = corners.max(axis=0) * CELL + (box_columns, box_rows)
-    sums = np.zeros((len(corners), CELL_SIZE), np.int64)
+    # Running totals may wrap around. Only their differences need to fit.
+    dtype = np.int32 if box_columns * box_rows * GREATEST_WEIGHT < 2**31 else np.int64
+    sums = aligned_zeros((len(corners), CELL_SIZE), dtype)
     _sweep(
-        rgb.reshape(len(rgb), -1),
-        grey,
+        pixels,
         (block_width, block_height, int(columns), int(rows)),
         (box_columns, box_rows),
         np.ascontiguousarray(corners, dtype=np.int64),
-        (*texture_constants(parameters), parameters.min_entropy_bits),
-        aligned_zeros((-(-columns // CELL), CELL_SIZE), np.int64),
-        (np.empty((4, RUN * block_width)), np.empty((10 + HU_MOMENTS) * RUN)),
-        tuple(np.empty(rows * RUN, np.int32) for rows in (3 * block_width, 3, MEMBERSHIP_ROWS)),
-        (np.zeros(256 + RUN * block_width, np.int64), np.empty(RUN, np.uint8)),
+        texture_constants(parameters),
+        entropy_filter(block_width * block_height, parameters.min_entropy_bits),
+        aligned_zeros((-(-columns // CELL), CELL_SIZE), dtype),
+        aligned_zeros(((10 + HU_MOMENTS) * RUN,), np.float64),
+        aligned_zeros(((3 + MEMBERSHIP_ROWS + 1) * RUN + 256,), np.int32),
         sums,
     )
     return as_bins(sums)
@@ -68,87 +67,87 @@ def as_bins(sums: np.ndarray) -> np.ndarray:
 
 @kernel
 def _sweep(
-    rows: np.ndarray,
-    grey: np.ndarray,
+    pixels: np.ndarray,
     grid: tuple[int, int, int, int],
     box: tuple[int, int],
     corners: np.ndarray,
-    constants: tuple[np.ndarray, np.ndarray, np.ndarray, float],
+    constants: tuple[np.ndarray, np.ndarray, np.ndarray],
+    filter_: Filter,
     cells: np.ndarray,
-    moment_scratch: tuple[np.ndarray, np.ndarray],
-    colour_scratch: tuple[np.ndarray, ...],
-    class_scratch: tuple[np.ndarray, np.ndarray],
+    moments: np.ndarray,
+    means: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    width, height, columns, row_count = grid
-    weights, centres, thresholds, min_bits = constants
-    grey_columns, moments = moment_scratch
-    hu = moments[-HU_MOMENTS * RUN :]
-    colour_columns, means, colours = colour_scratch
-    entropy_scratch, classes = class_scratch
-    box_cells = -(-box[0] // CELL)
-    for row in range(row_count):
-        if row % CELL == 0:
-            _add_edges(cells, corners, row, box_cells, -1, sums)
-        top = row * height
-        for first in range(0, columns, RUN):
-            left, count = first * width, min(RUN, columns - first)
-            raw_moments(grey, left, top, width, height, count, grey_columns, moments)
+    width, height, columns, rows = grid
+    weights, centres, thresholds = constants
+    hu, colours = moments[10 * RUN :], means[3 * RUN :]
+    classes, tally = colours[MEMBERSHIP_ROWS * RUN :], means[-256:]
+    for row in range(rows + 1):
+        if row % CELL == 0 or (row - box[1]) % CELL == 0:
+            _add_edges(cells, corners, box, row, sums)
+        for first in range(0, columns * (row < rows), RUN):
+            corner, count = (
+                row * height * pixels.shape[1] + first * width,
+                min(RUN, columns - first),
+            )
+            if width == height == 2:  # Most blocks are, and with constants the loops unroll.
+                flat = measure_blocks(pixels, corner, 2, 2, count, filter_, tally, moments, means)
+            else:
+                flat = measure_blocks(
+                    pixels, corner, width, height, count, filter_, tally, moments, means
+                )
             hu_invariants(moments, count, hu)
             if len(weights):
                 balance(hu, count)
                 weigh(hu, count, weights, hu)
             texture_classes(hu, count, centres, thresholds, classes)
-            drop_flat_blocks(
-                grey, left, top, width, height, count, min_bits, entropy_scratch, classes
-            )
-            mean_colours(rows, left, top, width, height, count, colour_columns, means)
             memberships(means, count, colours)
-            add_blocks(colours, classes, first, count, cells)
-        if (row + 1 - box[1]) % CELL == 0:
-            _add_edges(cells, corners, row + 1 - box[1], box_cells, 1, sums)
+            add_blocks(colours, classes, flat, first, count, cells)
 
 
-@kernel
+@step
 def add_blocks(
-    colours: np.ndarray, classes: np.ndarray, first: int, count: int, cells: np.ndarray
+    colours: np.ndarray, classes: np.ndarray, flat: int, first: int, count: int, cells: np.ndarray
 ) -> None:
-    """Add a run of blocks, from column `first` on, to the totals of the `cells` they lie in."""
-    for i in range(count):
-        cell = ((first + i) // CELL) * CELL_SIZE
-        hue = cell + colours[9 * RUN + i] * _LANES
-        next_hue = cell + colours[10 * RUN + i] * _LANES
-        lanes = classes[i]
-        for shade in range(3):
-            step = shade * _LANES
-            _add_to_lanes(cells, cell + step, lanes, colours[shade * RUN + i])
-            _add_to_lanes(cells, hue + step, lanes, colours[(3 + shade) * RUN + i])
-            _add_to_lanes(cells, next_hue + step, lanes, colours[(6 + shade) * RUN + i])
+    """Add a run of blocks, from column `first` on, to the totals of the `cells` they lie in.
+
+    `flat` has a bit for each block that is left out.
+    """
+    kept = ~flat & (-1 if count == RUN else (1 << count) - 1)
+    for column in range(CELL):  # Neighbours add to the same totals, and would wait for each other.
+        waiting = kept & _EVERY_CELL << column
+        while waiting:
+            i = lowest_bit(waiting)
+            waiting &= waiting - 1
+            bits = repeat(item(classes, i), cells.dtype, _LANES)
+            chosen = 0 - (bits >> lane_numbers(cells.dtype, _LANES) & 1)
+            cell = ((first + i) // CELL) * CELL_SIZE
+            hue, next_hue = item(colours, 9 * RUN + i), item(colours, 10 * RUN + i)
+            _add_shades(cells, cell, chosen, colours, i)
+            _add_shades(cells, cell + hue * _LANES, chosen, colours, 3 * RUN + i)
+            _add_shades(cells, cell + next_hue * _LANES, chosen, colours, 6 * RUN + i)
 
 
-@kernel
+@step
+def _add_shades(cells: np.ndarray, start: int, chosen: Lanes, colours: np.ndarray, at: int) -> None:
+    for shade in range(3):
+        place = start + shade * _LANES
+        store(cells, place, load(cells, place, _LANES) + (chosen & item(colours, at + shade * RUN)))
+
+
+@step
 def _add_edges(
-    cells: np.ndarray, corners: np.ndarray, top: int, box_cells: int, sign: int, sums: np.ndarray
+    cells: np.ndarray, corners: np.ndarray, box: tuple[int, int], row: int, sums: np.ndarray
 ) -> None:
-    for box in range(len(corners)):
-        if corners[box, 1] * CELL == top:
-            for cell in range(corners[box, 0], corners[box, 0] + box_cells):
-                for index in range(CELL_SIZE):
-                    sums[box, index] += sign * cells[cell, index]
-
-
-@intrinsic
-def _add_to_lanes(_: Any, array: Any, start: Any, lanes: Any, weight: Any) -> Any:
-    """`array.flat[start + i] += weight` for each bit i of `lanes`, as one vector operation."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector = ir.VectorType(ir.IntType(64), _LANES)
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
-        chosen = builder.bitcast(arguments[2], ir.VectorType(ir.IntType(1), _LANES))
-        one = builder.insert_element(vector(None), arguments[3], ir.IntType(32)(0))
-        every = builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), _LANES)(None))
-        added = builder.select(chosen, every, vector(None))
-        builder.store(builder.add(builder.load(address, align=8), added), address, align=8)
-
-    return types.void(array, types.int64, types.uint8, types.int64), generate
+    """Of the boxes that start or end above this row."""
+    for number in range(len(corners)):
+        left, top = corners[number, 0], corners[number, 1] * CELL
+        if row != top and row != top + box[1]:
+            continue
+        for part in range(0, CELL_SIZE, _PART):
+            under = repeat(0, cells.dtype, _PART)
+            for cell in range(left, left - (-box[0] // CELL)):
+                under += load(cells, cell * CELL_SIZE + part, _PART)
+            # At the top edge this stores the totals, and at the bottom what they have gained.
+            place = number * CELL_SIZE + part
+            store(sums, place, under - load(sums, place, _PART))

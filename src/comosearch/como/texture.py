@@ -2,11 +2,14 @@
 
 import numpy as np
 
-from comosearch.common.jit import kernel
+from comosearch.common.jit import fused_step, kernel, step
+from comosearch.common.lanes import Lanes, cast, greater, load, repeat, store
 from comosearch.como.parameters import CLASSES, HU_MOMENTS, Parameters
 
 RUN = 64
 """Blocks are handled in runs. With arrays of a fixed pitch, the loops become vector code."""
+BLOCKS = 8
+"""So many of a run fill the lanes of a vector."""
 
 _NO_SPREAD = 1e-9  # A φ1 this small is the rounding error of a block with one lit pixel.
 
@@ -41,7 +44,7 @@ def hu_invariants(moments: np.ndarray, count: int, hu: np.ndarray) -> None:
         hu[6 * RUN + i] = s * u - r * v
 
 
-@kernel
+@step
 def balance(hu: np.ndarray, count: int) -> None:
     """Bring `hu`, flat (7, RUN), to where all seven invariants count.
 
@@ -67,7 +70,7 @@ def balance(hu: np.ndarray, count: int) -> None:
             values[i] = root if values[i] >= 0 else -root
 
 
-@kernel
+@step
 def weigh(hu: np.ndarray, count: int, weights: np.ndarray, weighted: np.ndarray) -> None:
     """Fill `weighted`, which may be `hu` itself, with each invariant times its weight."""
     for moment in range(HU_MOMENTS):
@@ -84,33 +87,33 @@ def texture_constants(parameters: Parameters) -> tuple[np.ndarray, np.ndarray, n
     return weights.copy(), centres * weights, parameters.texture_thresholds
 
 
-@kernel
+@fused_step
 def texture_classes(
     hu: np.ndarray, count: int, centres: np.ndarray, thresholds: np.ndarray, classes: np.ndarray
 ) -> None:
-    """Fill `classes` with a bit for each class that a block belongs to."""
-    for i in range(min(count, RUN)):
+    """Fill `classes`, int32 (RUN,), with a bit for each class that a block belongs to."""
+    for first in range(0, count, BLOCKS):
         distances = (
-            _squared_distance(hu, i, centres, 0),
-            _squared_distance(hu, i, centres, 1),
-            _squared_distance(hu, i, centres, 2),
-            _squared_distance(hu, i, centres, 3),
-            _squared_distance(hu, i, centres, 4),
-            _squared_distance(hu, i, centres, 5),
+            _squared_distance(hu, first, centres, 0),
+            _squared_distance(hu, first, centres, 1),
+            _squared_distance(hu, first, centres, 2),
+            _squared_distance(hu, first, centres, 3),
+            _squared_distance(hu, first, centres, 4),
+            _squared_distance(hu, first, centres, 5),
         )
-        largest = 0.0
+        largest, bits = distances[0], repeat(0, np.int64, BLOCKS)
         for distance in distances:
-            largest = distance if distance > largest else largest
-        bits = 0
+            largest = greater(distance, largest)
         for index in range(CLASSES):
-            bits |= (distances[index] < thresholds[index] * thresholds[index] * largest) << index
-        classes[i] = bits
+            is_member = distances[index] < thresholds[index] * thresholds[index] * largest
+            bits |= cast(is_member, np.int64) << index
+        store(classes, first, cast(bits, np.int32))
 
 
-@kernel
-def _squared_distance(hu: np.ndarray, block: int, centres: np.ndarray, centre: int) -> float:
-    total = 0.0
+@fused_step
+def _squared_distance(hu: np.ndarray, first: int, centres: np.ndarray, centre: int) -> Lanes:
+    total = repeat(0, np.float64, BLOCKS)
     for moment in range(HU_MOMENTS):
-        difference = hu[moment * RUN + block] - centres[centre, moment]
+        difference = load(hu, moment * RUN + first, BLOCKS) - centres[centre, moment]
         total += difference * difference
     return total

@@ -6,7 +6,7 @@ Every match proposes a turn, zoom and shift of its own, from its keypoints' scal
 import numpy as np
 from numpy import float32
 
-from comosearch.common.jit import fast_kernel, inlined
+from comosearch.common.jit import fast_step
 from comosearch.matching.codes import POSITION_BITS
 
 ALIKE = 0.55**2
@@ -21,7 +21,7 @@ _ZOOMS = np.exp2(np.arange(-31, 32) / 4).astype(float32)
 _POSITION = (1 << POSITION_BITS) - 1
 
 
-@inlined
+@fast_step
 def put_match(
     matches: np.ndarray,
     column: int,
@@ -45,7 +45,7 @@ def put_match(
     matches[SIN, column] = zoom * _COSINES[turn - 32 & 127]
 
 
-@fast_kernel
+@fast_step
 def best_proposal(
     matches: np.ndarray, count: int, slack: float, slack_with_distance: float
 ) -> tuple[int, float]:

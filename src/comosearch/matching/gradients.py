@@ -1,14 +1,17 @@
-"""SIFT-like descriptors: 4 × 4 cells of 8 gradient directions."""
+"""SIFT-like descriptors: cells of 8 gradient directions."""
 
 import numpy as np
 from numpy import float32
-from numpy.lib.stride_tricks import sliding_window_view
 
-from comosearch.common.jit import aligned_zeros, fast_kernel, inlined
+from comosearch.common.jit import fast_kernel, fast_step
+from comosearch.common.lanes import greater, item, lesser, load, repeat, sqrt, store, total
 
 DIRECTIONS = 8
 CELLS = 4
-_STRIP = 256  # Pixels across at a time. A fixed pitch lets the loops become vector code.
+
+# A gradient's part along a direction is its lesser distance from the directions on either side.
+_ANGLES = np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS
+_BOUNDS = (2**0.5 * np.sin([_ANGLES + turn * np.pi / 4 for turn in (1, -1, 3, 1)])).astype(float32)
 
 
 def cell_histograms(grey: np.ndarray, cell: int) -> np.ndarray:
@@ -17,81 +20,59 @@ def cell_histograms(grey: np.ndarray, cell: int) -> np.ndarray:
     Each gradient is shared between its two nearest directions and its four nearest cells.
     """
     rows, columns = (max((side - 2) // cell - 1, 0) for side in grey.shape)
-    cells = np.zeros((rows, columns, DIRECTIONS), float32)
+    cells = np.empty((rows, columns, DIRECTIONS), float32)
     if cells.size:
-        sums = aligned_zeros((3 * DIRECTIONS * _STRIP,), float32)
-        _cell_histograms(np.ascontiguousarray(grey, float32), cell, sums, cells)
+        _cell_histograms(np.ascontiguousarray(grey, float32), cell, cells)
     return cells
 
 
-def windows(cells: np.ndarray, side: int = CELLS, step: int = 1) -> np.ndarray:
-    """Every `step`th square of `side` cells, flattened, as (rows, columns, values)."""
-    values = side * side * cells.shape[2]
-    if min(cells.shape[:2]) < side:
-        return np.empty((0, 0, values), cells.dtype)
-    squares = sliding_window_view(cells, (side, side, cells.shape[2]))[::step, ::step]
-    return squares.reshape(*squares.shape[:2], values).copy()
-
-
 @fast_kernel
-def root_normalise(descriptors: np.ndarray, floor: float) -> None:
-    """RootSIFT, in place. Rows that sum to less than about `floor` shrink towards zero."""
-    for row in range(len(descriptors)):
-        values, total = descriptors[row], float32(floor)
-        for i in range(len(values)):
-            total += values[i]
-        for i in range(len(values)):
-            values[i] = np.sqrt(values[i] / total)
+def _cell_histograms(grey: np.ndarray, cell: int, cells: np.ndarray) -> None:
+    fill_cells(grey, grey.shape[1], cell, len(cells), cells.shape[1], cells)
 
 
-@fast_kernel
-def _cell_histograms(grey: np.ndarray, cell: int, sums: np.ndarray, cells: np.ndarray) -> None:
-    rows, columns, _ = cells.shape
-    below, pooled = sums[DIRECTIONS * _STRIP :], sums[2 * DIRECTIONS * _STRIP :]
-    for first in range(0, columns, _STRIP // cell - 1):
-        count = min(_STRIP // cell - 1, columns - first)
-        # A band of pixel rows lies between the centres of two rows of cells.
-        for band in range(rows + 1):
-            for i in range(DIRECTIONS * _STRIP):
-                sums[i], below[i] = below[i], 0
-            for step in range(cell):
-                y, left, share = band * cell + step, first * cell, float32((step + 0.5) / cell)
-                up, row, down = grey[y, left:], grey[y + 1, left:], grey[y + 2, left:]
-                _add_row(up, row, down, (count + 1) * cell, share, sums)
-            if band == 0:
-                continue
-            for i in range(DIRECTIONS * _STRIP):
-                pooled[i] = 0
-            for step in range(2 * cell):
-                shifted, share = sums[step:], float32(1 - abs(step + 0.5 - cell) / cell)
-                for i in range(DIRECTIONS * _STRIP):
-                    pooled[i] += share * shifted[i]
-            for column in range(count):
-                for direction in range(DIRECTIONS):
-                    at = np.uint64(direction * _STRIP + column * cell)
-                    cells[band - 1, np.uint64(first + column), direction] = pooled[at]
-
-
-@fast_kernel
-def _add_row(
-    up: np.ndarray, row: np.ndarray, down: np.ndarray, width: int, share: float32, sums: np.ndarray
+@fast_step
+def fill_cells(
+    grey: np.ndarray, pitch: int, cell: int, rows: int, columns: int, cells: np.ndarray
 ) -> None:
-    for x in range(min(width, _STRIP)):
-        dx, dy = row[x + 2] - row[x], down[x + 1] - up[x + 1]
-        _add_quarter(dx, dy, share, sums, x)
-        _add_quarter(dy, -dx, share, sums, x + 2 * _STRIP)
-        _add_quarter(-dx, -dy, share, sums, x + 4 * _STRIP)
-        _add_quarter(-dy, dx, share, sums, x + 6 * _STRIP)
+    """`cell_histograms` of a flat picture, with a direction in each lane."""
+    zero = repeat(0, float32, DIRECTIONS)
+    a, b = load(_BOUNDS, 0, DIRECTIONS), load(_BOUNDS, DIRECTIONS, DIRECTIONS)
+    c, d = load(_BOUNDS, 2 * DIRECTIONS, DIRECTIONS), load(_BOUNDS, 3 * DIRECTIONS, DIRECTIONS)
+    # Each square of pixels lies between the centres of four cells.
+    for row in range(rows + 1):
+        upper_before = lower_before = zero
+        for column in range(columns + 1):
+            whole = right = lower = lower_right = zero
+            for y in range(cell):
+                line = line_right = zero
+                for x in range(cell):
+                    at = (row * cell + y + 1) * pitch + column * cell + x + 1
+                    dx = item(grey, at + 1) - item(grey, at - 1)
+                    dy = item(grey, at + pitch) - item(grey, at - pitch)
+                    parts = greater(lesser(a * dx + b * dy, c * dx + d * dy), 0)
+                    line, line_right = line + parts, line_right + parts * ((x + 0.5) / cell)
+                share = (y + 0.5) / cell
+                whole, right = whole + line, right + line_right
+                lower, lower_right = lower + line * share, lower_right + line_right * share
+            at = (row * columns + column - 1) * DIRECTIONS
+            if column and row < rows:
+                store(cells, at, lower_before + lower - lower_right)
+            if column and row:
+                at -= columns * DIRECTIONS
+                upper_left = whole - right - lower + lower_right
+                store(
+                    cells, at, greater(load(cells, at, DIRECTIONS) + upper_before + upper_left, 0)
+                )
+            upper_before, lower_before = right - lower_right, lower_right
 
 
-@inlined
-def _add_quarter(
-    along: float32, across: float32, share: float32, sums: np.ndarray, at: int
-) -> None:
-    """Add a gradient's parts along one axis and the diagonal after it, to two rows of cells."""
-    straight = max(along - abs(across), float32(0))
-    slanted = max(min(along, across), float32(0)) * float32(2**0.5)
-    sums[at] += straight - straight * share
-    sums[at + _STRIP] += slanted - slanted * share
-    sums[at + DIRECTIONS * _STRIP] += straight * share
-    sums[at + (DIRECTIONS + 1) * _STRIP] += slanted * share
+@fast_step
+def root_normalise(descriptor: np.ndarray, length: int, floor: float) -> None:
+    """RootSIFT of its first values, in place. If they sum to less than `floor`, they shrink."""
+    sums = repeat(floor / DIRECTIONS, float32, DIRECTIONS)
+    for at in range(0, length, DIRECTIONS):
+        sums += load(descriptor, at, DIRECTIONS)
+    scale = 1 / total(sums)
+    for at in range(0, length, DIRECTIONS):
+        store(descriptor, at, sqrt(load(descriptor, at, DIRECTIONS) * scale))

@@ -5,23 +5,43 @@ OpenCV's SIFT doubles the picture before it starts, and takes several times as l
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
-from numpy import float32
+from numpy import float32, int32
 
-from comosearch.common.jit import fast_kernel
-from comosearch.matching.gradients import CELLS, DIRECTIONS, cell_histograms, root_normalise
+from comosearch.common.jit import fast_kernel, fast_step
+from comosearch.common.lanes import (
+    Lanes,
+    cast,
+    every,
+    gather,
+    greater,
+    item,
+    lane_numbers,
+    lesser,
+    load,
+    repeat,
+    sqrt,
+    store,
+    view,
+    where,
+)
+from comosearch.matching.gradients import CELLS, DIRECTIONS, fill_cells, root_normalise
+from comosearch.matching.scale_space import FIRST_BLUR, LEVELS, build_pyramid, vertex
 
-_LEVELS = 3  # In an octave.
-_FIRST_BLUR = 1.2
-_LEAST_RESPONSE = 2.0  # That of a blob six grey levels deep.
 _CELL_SIGMAS = 3.5
 _CELL_SAMPLES = 3
-_TILE = (CELLS + 2) * _CELL_SAMPLES
+_PATCH = (CELLS + 1) * _CELL_SAMPLES + 2
+_LENGTH = CELLS * CELLS * DIRECTIONS
 _ANGLE_BINS = 36
 _SPREAD_CELL = 32
 _SPREAD_SCALE_POWER = 0.25
 _CROWDING_POWER = 3.5
+
+_SAMPLES = 8  # Of a patch, at a time.
+_ACROSS, _TWICE = 16, 32  # More than the samples in a row that vote for a direction.
+_PLACES = np.array(np.divmod(np.arange(-(-(_PATCH**2) // _SAMPLES) * _SAMPLES), _PATCH), float32)
+_DOWN, _ALONG = _PLACES - _PATCH // 2
+_FALLOFF = np.exp(-0.5 * np.arange(256) / 16).astype(float32)
 
 
 class Keypoints(NamedTuple):
@@ -36,12 +56,10 @@ class ScaleSpace:
 
     def __init__(self, grey: np.ndarray) -> None:
         self.size = grey.shape[1], grey.shape[0]
-        self._octaves = _octaves(grey)
-        found = [_peaks(levels, number) for number, levels in enumerate(self._octaves)]
-        peaks = np.concatenate(found) if found else np.empty((0, 5), float32)
+        self._values, self._octaves, peaks = build_pyramid(grey)
         # Large keypoints are favoured: they survive in smaller and blurrier copies.
-        merit = peaks[:, 3] * np.exp2((peaks[:, 4] + peaks[:, 2] / _LEVELS) / 2)
-        self._peaks = peaks[np.argsort(-merit, kind="stable")]
+        merit = peaks[:, 3] * np.exp2((peaks[:, 4] + peaks[:, 2] / LEVELS) / 2)
+        self._peaks = peaks[_best_first(merit)]
 
     def __len__(self) -> int:
         return len(self._peaks)
@@ -52,32 +70,26 @@ class ScaleSpace:
         Those of a scale below `finest` are left out: in an enlarged picture they are its noise.
         """
         x, y, level, response, octave = self._peaks.T
-        scale = _FIRST_BLUR * np.exp2(octave + level / _LEVELS)
+        scale = FIRST_BLUR * np.exp2(octave + level / LEVELS)
         strength = np.log(response) + _SPREAD_SCALE_POWER * np.log(scale)
         order = np.flatnonzero(scale >= finest)
-        order = order[np.argsort(-strength[order], kind="stable")]
+        order = order[_best_first(strength[order])]
         column, row = (at[order] * np.exp2(octave[order]) // _SPREAD_CELL for at in (x, y))
-        by_cell = np.argsort(cells := row * self.size[0] + column, kind="stable")
+        cells = (row * (self.size[0] // _SPREAD_CELL + 1) + column).astype(np.uint16)
+        by_cell = np.argsort(cells, kind="stable")
         stronger = np.empty(len(order))  # How many of its cell's peaks each is weaker than.
         stronger[by_cell] = np.arange(len(order)) - np.searchsorted(cells[by_cell], cells[by_cell])
         merit = strength[order] - _CROWDING_POWER * np.log1p(stronger)
-        return np.sort(order[np.argsort(-merit, kind="stable")[:count]])
+        return np.sort(order[_best_first(merit)[:count]])
 
     def describe(self, chosen: np.ndarray | slice) -> Keypoints:
         """The keypoints at some of the peaks."""
         peaks = self._peaks[chosen]
-        frames = np.empty((len(peaks), 4), float32)
-        # All the patches side by side make one picture, whose cells are found in one go.
-        tiles = np.zeros((_TILE - 1, len(peaks) * _TILE + 2), float32)
-        votes = np.empty((2, _ANGLE_BINS), float32)
-        for number, levels in enumerate(self._octaves):
-            _cut_patches(levels, number, peaks, votes, frames, tiles)
-        cells = cell_histograms(tiles, _CELL_SAMPLES)
-        columns = np.arange(len(peaks))[:, None] * (CELLS + 2) + np.arange(CELLS)
-        descriptors = np.ascontiguousarray(cells[:, columns].transpose(1, 0, 2, 3)).reshape(
-            -1, CELLS * CELLS * DIRECTIONS
-        )
-        root_normalise(descriptors, 1e-3)
+        frames, descriptors = (np.empty((len(peaks), each), float32) for each in (4, _LENGTH))
+        # In the order in which they lie, each finds its pixels in the cache.
+        order = np.lexsort((peaks[:, 1].astype(np.int16), peaks[:, 4].astype(np.int16)))
+        scratch = np.empty(len(_DOWN), float32), np.empty(_ACROSS**2, int32)
+        _describe(self._values, self._octaves, peaks, order, *scratch, frames, descriptors)
         return Keypoints(frames, descriptors)
 
 
@@ -86,156 +98,122 @@ def find_keypoints(grey: np.ndarray, most: int) -> Keypoints:
     return ScaleSpace(grey).describe(slice(most))
 
 
-def _octaves(grey: np.ndarray) -> list[np.ndarray]:
-    blurs = _FIRST_BLUR * 2 ** (np.arange(_LEVELS + 2) / _LEVELS)
-    steps = np.sqrt(np.diff(blurs**2, prepend=0.5**2))
-    octaves: list[np.ndarray] = []
-    while min(grey.shape) >= 12:
-        levels = np.empty((len(blurs), *grey.shape), float32)
-        for number, step in enumerate(steps):
-            if octaves and number == 0:
-                levels[0] = grey
-            else:
-                size = 2 * round(3 * step) + 1
-                grey = cv2.GaussianBlur(grey, (size, size), step, dst=levels[number])
-        octaves.append(levels)
-        grey = levels[_LEVELS, ::2, ::2]
-    return octaves
-
-
-def _peaks(levels: np.ndarray, octave: int) -> np.ndarray:
-    """Rows of x, y, level, response and octave."""
-    peaks = np.empty((levels[0].size // 16 + 16, 5), float32)
-    responses = np.zeros((3, len(levels), levels.shape[2]), float32)
-    count = _find_peaks(levels, responses, np.zeros(levels.shape[2], np.uint8), peaks)
-    peaks[:count, 4] = octave
-    return peaks[:count]
+def _best_first(merits: np.ndarray) -> np.ndarray:
+    """A stable order, by sorting whole numbers, which NumPy does in vectors."""
+    bits = merits.astype(float32).view(int32).astype(np.int64)
+    return (
+        np.sort(np.where(bits < 0, bits & 0x7FFFFFFF, -bits) << 32 | np.arange(len(bits)))
+        & 0xFFFFFFFF
+    )
 
 
 @fast_kernel
-def _find_peaks(
-    levels: np.ndarray, responses: np.ndarray, flags: np.ndarray, peaks: np.ndarray
+def _describe(
+    values: np.ndarray,
+    octaves: np.ndarray,
+    peaks: np.ndarray,
+    order: np.ndarray,
+    patch: np.ndarray,
+    bins: np.ndarray,
+    frames: np.ndarray,
+    descriptors: np.ndarray,
+) -> None:
+    for number in order:
+        peak, frame, descriptor = peaks[number], frames[number], descriptors[number]
+        x, y, level, octave = peak[0], peak[1], int32(max(peak[2], 0.5) + 0.5), int32(peak[4])
+        height, width = octaves[octave, 1], octaves[octave, 2]
+        grey = values[octaves[octave, 0] + (level - 1) * height * width :]
+        sigma = FIRST_BLUR * np.exp2(peak[2] / LEVELS)
+        point = int32(x + 0.5), int32(y + 0.5)
+        count = _votes(grey[height * width :], height, width, point, sigma, bins, patch)
+        angle = _main_direction(bins, patch, count, descriptor)
+        zoom = 1 << octave
+        frame[0], frame[1], frame[2], frame[3] = x * zoom, y * zoom, sigma * zoom, angle
+
+        step = sigma * _CELL_SIGMAS / _CELL_SAMPLES
+        cos, sin = step * np.cos(angle), step * np.sin(angle)
+        for at in range(0, len(_DOWN), _SAMPLES):
+            u, v = load(_ALONG, at, _SAMPLES), load(_DOWN, at, _SAMPLES)
+            at_x = lesser(greater(x + u * cos - v * sin, 0), width - 1.001)
+            at_y = lesser(greater(y + u * sin + v * cos, 0), height - 1.001)
+            store(patch, at, _interpolated(grey, width, at_x, at_y))
+        fill_cells(patch, _PATCH, _CELL_SAMPLES, CELLS, CELLS, descriptor)
+        root_normalise(descriptor, _LENGTH, 1e-3)
+
+
+@fast_step
+def _interpolated(grey: np.ndarray, width: int, x: Lanes, y: Lanes) -> Lanes:
+    left, top = cast(x, int32), cast(y, int32)
+    upper = view(gather(grey, 0, top * width + left, np.uint64), float32)  # With its neighbour.
+    lower = view(gather(grey, width, top * width + left, np.uint64), float32)
+    across, down = x - cast(left, float32), y - cast(top, float32)
+    lefts = every(upper, 2, 0) + down * every(lower - upper, 2, 0)
+    rights = every(upper, 2, 1) + down * every(lower - upper, 2, 1)
+    return lefts + across * (rights - lefts)
+
+
+@fast_step
+def _votes(
+    grey: np.ndarray,
+    height: int,
+    width: int,
+    point: tuple[int, int],
+    sigma: float,
+    bins: np.ndarray,
+    votes: np.ndarray,
 ) -> int:
-    depth, height, width = levels.shape
-    count = 0
-    for y in range(1, height - 1):  # Three rows of responses at a time stay in the cache.
-        for level in range(depth):
-            weight = float32((_FIRST_BLUR * 2 ** (level / _LEVELS)) ** 4)
-            up, row, down = levels[level, y - 1], levels[level, y], levels[level, y + 1]
-            out = responses[y % 3, level]
-            for x in range(width - 2):
-                xx = row[x] + row[x + 2] - row[x + 1] - row[x + 1]
-                yy = up[x + 1] + down[x + 1] - row[x + 1] - row[x + 1]
-                xy = (up[x] + down[x + 2] - up[x + 2] - down[x]) * float32(0.25)
-                out[x + 1] = abs(xx * yy - xy * xy) * weight
-        if y < 3:
-            continue
-        above, middle, below = responses[(y - 2) % 3], responses[(y - 1) % 3], responses[y % 3]
-        for level in range(1, depth - 1):
-            up, row, down = above[level], middle[level], below[level]
-            finer, coarser = middle[level - 1], middle[level + 1]
-            for x in range(width - 4):
-                rival = max(up[x + 1], up[x + 2], up[x + 3], row[x + 1], row[x + 3])
-                rival = max(
-                    rival, down[x + 1], down[x + 2], down[x + 3], finer[x + 2], coarser[x + 2]
-                )
-                flags[x] = row[x + 2] > max(rival, float32(_LEAST_RESPONSE))
-            for at in range(width - 4):
-                if flags[at] and count < len(peaks):
-                    x = at + 2
-                    value, rival = row[x], float32(0)
-                    for other in (level - 1, level + 1):
-                        for near in range(x - 1, x + 2):
-                            rival = max(
-                                rival, above[other, near], middle[other, near], below[other, near]
-                            )
-                    if value > rival:
-                        peaks[count, 0] = x + _vertex(row[x - 1], value, row[x + 1])
-                        peaks[count, 1] = y - 1 + _vertex(up[x], value, down[x])
-                        peaks[count, 2] = level + _vertex(finer[x], value, coarser[x])
-                        peaks[count, 3] = value
-                        count += 1
+    """Note the direction and weight of each gradient around a point, and return how many."""
+    (x, y), spread, stride, count = point, 2.0 * sigma, 1 if sigma < 1.7 else 2, 0
+    reach = np.int64(2.3 * spread / stride) * stride
+    left, right = -reach, reach
+    while x + left < 1:
+        left += stride
+    while x + right > width - 2:
+        right -= stride
+    u = cast(lane_numbers(int32, _ACROSS) * stride + left, float32)
+    for v in range(-reach, reach + 1, stride):
+        if 0 < y + v < height - 1:
+            at = (y + v) * width + x + left
+            across = _row(grey, at + 1, stride) - _row(grey, at - 1, stride)
+            down = _row(grey, at + width, stride) - _row(grey, at - width, stride)
+            distances = cast(lesser((u * u + v * v) * (16 / (spread * spread)), 255), int32)
+            weights = gather(_FALLOFF, 0, distances, float32)
+            store(votes, count, weights * sqrt(across * across + down * down))
+            store(bins, count, cast(_turns(across, down) * _ANGLE_BINS + 0.5, int32))
+            count += (right - left) // stride + 1
     return count
 
 
-@fast_kernel
-def _vertex(before: float32, peak: float32, after: float32) -> float32:
-    """How far from the middle one of three samples their parabola peaks."""
-    return float32(0.5) * (after - before) / max(peak + peak - before - after, float32(1e-9))
+@fast_step
+def _row(grey: np.ndarray, at: int, stride: int) -> Lanes:
+    return load(grey, at, _ACROSS) if stride == 1 else every(load(grey, at, _TWICE), 2, 0)
 
 
-@fast_kernel
-def _cut_patches(
-    levels: np.ndarray,
-    octave: int,
-    peaks: np.ndarray,
-    votes: np.ndarray,
-    frames: np.ndarray,
-    tiles: np.ndarray,
-) -> None:
-    last_x, last_y = float32(levels.shape[2] - 1.001), float32(levels.shape[1] - 1.001)
-    for number in range(len(peaks)):
-        if peaks[number, 4] != octave:
-            continue
-        x, y, level = peaks[number, 0], peaks[number, 1], int(peaks[number, 2] + 0.5)
-        sigma = _FIRST_BLUR * 2 ** (peaks[number, 2] / _LEVELS)
-        angle = _main_direction(levels[level], int(x + 0.5), int(y + 0.5), sigma, votes)
-        frames[number, 0], frames[number, 1] = x * 2**octave, y * 2**octave
-        frames[number, 2], frames[number, 3] = sigma * 2**octave, angle
-        grey, step = levels[max(level - 1, 0)], sigma * _CELL_SIGMAS / _CELL_SAMPLES
-        cos, sin = float32(step * np.cos(angle)), float32(step * np.sin(angle))
-        side = len(tiles)
-        for row in range(side):
-            out, v = tiles[row, number * _TILE :], float32(row - side // 2)
-            for column in range(side):
-                u = float32(column - side // 2)
-                at_x = min(max(x + u * cos - v * sin, float32(0)), last_x)
-                at_y = min(max(y + u * sin + v * cos, float32(0)), last_y)
-                left, top = np.uint32(at_x), np.uint32(at_y)
-                right, bottom = left + np.uint32(1), top + np.uint32(1)
-                across, down = at_x - float32(left), at_y - float32(top)
-                upper = grey[top, left] + across * (grey[top, right] - grey[top, left])
-                lower = grey[bottom, left] + across * (grey[bottom, right] - grey[bottom, left])
-                out[column] = upper + down * (lower - upper)
+@fast_step
+def _main_direction(bins: np.ndarray, votes: np.ndarray, count: int, raw: np.ndarray) -> float:
+    """The direction with the most votes. `raw` is room for 128 values."""
+    store(raw, 0, repeat(0, float32, 128))
+    for at in range(count):  # Two tallies in turn, so that votes for one bin need not wait.
+        raw[np.uint32(item(bins, at) + (at & 1) * 64 + 4)] += item(votes, at)
+    store(raw, 0, load(raw, 0, 48) + load(raw, 64, 48))
+    raw[4] += raw[4 + _ANGLE_BINS]
+    store(raw, 0, load(raw, _ANGLE_BINS, 4))
+    store(raw, 4 + _ANGLE_BINS, load(raw, 4, 4))
+    smooth = load(raw, 3, 40) * 20 + (load(raw, 2, 40) + load(raw, 4, 40)) * 15
+    smooth += (load(raw, 1, 40) + load(raw, 5, 40)) * 6 + load(raw, 0, 40) + load(raw, 6, 40)
+    store(votes, 0, smooth)  # From the bin before the first.
+    best = 1
+    for index in range(2, _ANGLE_BINS + 1):
+        best = index if item(votes, index) > item(votes, best) else best
+    shift = vertex(item(votes, best - 1), item(votes, best), item(votes, best + 1))
+    return (best - 1 + shift) * 2 * np.pi / _ANGLE_BINS
 
 
-_FALLOFF = np.exp(-0.5 * np.arange(256) / 16).astype(float32)
-
-
-@fast_kernel
-def _main_direction(grey: np.ndarray, x: int, y: int, sigma: float, votes: np.ndarray) -> float:
-    """The commonest gradient direction around a point."""
-    raw, smooth = votes[0], votes[1]
-    for index in range(_ANGLE_BINS):
-        raw[index] = 0
-    spread = 2.0 * sigma
-    stride = 1 if sigma < 1.7 else 2
-    reach = int(2.3 * spread / stride) * stride
-    per_square = float32(16 / spread**2)
-    for v in range(-reach, reach + 1, stride):
-        for u in range(-reach, reach + 1, stride):
-            if 0 < y + v < grey.shape[0] - 1 and 0 < x + u < grey.shape[1] - 1:
-                row, column, one = np.uint64(y + v), np.uint64(x + u), np.uint64(1)
-                dx = grey[row, column + one] - grey[row, column - one]
-                dy = grey[row + one, column] - grey[row - one, column]
-                weight = _FALLOFF[np.uint8(float32(u * u + v * v) * per_square)]
-                nearest = np.uint32(_turns(dx, dy) * float32(_ANGLE_BINS) + float32(0.5))
-                raw[nearest % np.uint32(_ANGLE_BINS)] += weight * np.sqrt(dx * dx + dy * dy)
-    best = 0
-    for index in range(_ANGLE_BINS):
-        smooth[index] = 0
-        for offset, weight in enumerate((1, 6, 15, 20, 15, 6, 1)):
-            smooth[index] += weight * raw[(index + offset + _ANGLE_BINS - 3) % _ANGLE_BINS]
-        best = index if smooth[index] > smooth[best] else best
-    shift = _vertex(smooth[best - 1], smooth[best], smooth[(best + 1) % _ANGLE_BINS])
-    return (best + shift) * 2 * np.pi / _ANGLE_BINS
-
-
-@fast_kernel
-def _turns(dx: float32, dy: float32) -> float32:
+@fast_step
+def _turns(dx: Lanes, dy: Lanes) -> Lanes:
     """atan2 as a fraction of a turn, to within a quarter of a degree."""
-    ratio = min(abs(dx), abs(dy)) / max(abs(dx), abs(dy), float32(1e-9))
-    turns = ratio * (float32(0.125) + float32(0.0435) * (float32(1) - ratio))
-    turns = float32(0.25) - turns if abs(dy) > abs(dx) else turns
-    turns = float32(0.5) - turns if dx < 0 else turns
-    return float32(1) - turns if dy < 0 else turns
+    ratio = lesser(abs(dx), abs(dy)) / greater(greater(abs(dx), abs(dy)), 1e-9)
+    turns = ratio * (0.125 + 0.0435 * (1 - ratio))
+    turns = where(abs(dy) > abs(dx), 0.25 - turns, turns)
+    turns = where(dx < 0, 0.5 - turns, turns)
+    return where(dy < 0, 1 - turns, turns)

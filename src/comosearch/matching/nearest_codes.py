@@ -5,14 +5,22 @@ codes to every value of every hexadecimal digit, and a code's 64 distances are a
 rows. That takes only byte additions, which all processors do many at a time.
 """
 
-from typing import Any
-
-import numba
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils
+from numpy import int32, uint8
 
-from comosearch.common.jit import aligned_zeros, bit_count, intrinsic, kernel
+from comosearch.common.jit import aligned_zeros, kernel, step
+from comosearch.common.lanes import (
+    Lanes,
+    cast,
+    greater,
+    item,
+    lesser,
+    load,
+    repeat,
+    store,
+    view,
+    where,
+)
 
 NUMBER_BITS = 16
 """A result is a distance, above the number of the candidate's code in so many bits."""
@@ -22,6 +30,9 @@ _DIGITS = 32
 _VALUES = 16
 _RUN = 256  # A code's number within a run fits a byte.
 _FAR = 127
+
+Leaders = tuple[Lanes, Lanes, Lanes]
+"""In each lane: the least distance, the next, and which code had the least."""
 
 
 def two_nearest(query: np.ndarray, codes: np.ndarray, starts: np.ndarray) -> np.ndarray:
@@ -37,7 +48,6 @@ def two_nearest(query: np.ndarray, codes: np.ndarray, starts: np.ndarray) -> np.
         _digits(codes),
         starts,
         aligned_zeros((_DIGITS, _VALUES, _LANES), np.uint8),
-        aligned_zeros((2, 3, _LANES), np.uint8),
         nearest,
     )
     return nearest
@@ -58,86 +68,55 @@ def _two_nearest(
     digits: np.ndarray,
     starts: np.ndarray,
     table: np.ndarray,
-    found: np.ndarray,
     nearest: np.ndarray,
 ) -> None:
-    for first in range(0, query_digits.shape[1], _LANES):
-        for digit in range(_DIGITS):
-            own = query_digits[digit, first:]
-            for value in range(_VALUES):
-                row = table[digit, value]
-                for lane in range(_LANES):
-                    row[lane] = bit_count(np.uint64(own[lane] >> 3 ^ value))
+    asking = query_digits.shape[1]
+    for first in range(0, asking, _LANES):
+        for row in range(_DIGITS * _VALUES):
+            bits = load(query_digits, row // _VALUES * asking + first, _LANES) >> 3 ^ row % _VALUES
+            pairs = bits - (bits >> 1 & 5)
+            store(table, row * _LANES, (pairs & 3) + (pairs >> 2))
         for candidate in range(len(nearest)):
             past = starts[candidate + 1]
             for start in range(starts[candidate], past, _RUN):
-                _scan(table, digits[start : min(start + _RUN, past)], found)
-                before = start - starts[candidate]
-                for way in range(2):
-                    best, second = (
-                        nearest[candidate, way, 0, first:],
-                        nearest[candidate, way, 1, first:],
-                    )
-                    for lane in range(_LANES):
-                        one = np.int32(
-                            found[way, 0, lane] << NUMBER_BITS | before + found[way, 2, lane]
-                        )
-                        two = np.int32(found[way, 1, lane] << NUMBER_BITS)
-                        second[lane] = min(second[lane], two, max(best[lane], one))
-                        best[lane] = min(best[lane], one)
+                far, number = repeat(_FAR, uint8, _LANES), repeat(0, uint8, _LANES)
+                straight = mirrored = far, far, number
+                for code in range(start, min(start + _RUN, past)):
+                    kept = _half_distance(table, digits, code, 0)
+                    inverted = lesser(_half_distance(table, digits, code, _DIGITS // 2), 63)
+                    straight = _ranked(straight, kept + inverted, number)
+                    mirrored = _ranked(mirrored, kept + 63 - inverted, number)
+                    number += 1
+                at, before = 4 * candidate * asking + first, start - starts[candidate]
+                _merge(straight, before, nearest, at)
+                _merge(mirrored, before, nearest, at + 2 * asking)
 
 
-@intrinsic
-def _scan(_: Any, table: Any, digits: Any, found: Any) -> Any:
-    """For each way and lane: the least distance, the next, and which of `digits` had the least.
+@step
+def _half_distance(table: np.ndarray, digits: np.ndarray, code: int, first: int) -> Lanes:
+    distance = repeat(0, uint8, _LANES)
+    for digit in range(_DIGITS // 2):
+        row = np.int64(item(digits, code * _DIGITS + first + digit)) * (_LANES // 8)
+        distance += load(table, (first + digit) * _VALUES * _LANES + row, _LANES)
+    return distance
 
-    It is written in LLVM's portable vectors, since Numba would widen every byte.
-    """
-    byte, size = ir.IntType(8), ir.IntType(64)
-    vector = ir.VectorType(byte, _LANES)
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        table, digits, found = (
-            context.make_array(kind)(context, builder, value)
-            for kind, value in zip(signature.args, arguments, strict=True)
-        )
+@step
+def _ranked(so_far: Leaders, distance: Lanes, number: Lanes) -> Leaders:
+    best, second, which = so_far
+    is_better = view(distance, np.int8) < view(best, np.int8)  # Only signed bytes compare quickly.
+    return (
+        lesser(distance, best),
+        lesser(second, greater(distance, best)),
+        where(is_better, number, which),
+    )
 
-        def every_lane(value: int) -> Any:
-            return ir.Constant(vector, [value] * _LANES)
 
-        def vector_at(array: Any, offset: Any) -> Any:
-            return builder.bitcast(builder.gep(array.data, [offset]), vector.as_pointer())
-
-        def lesser(a: Any, b: Any) -> Any:
-            return builder.select(builder.icmp_unsigned("<", a, b), a, b)
-
-        starts = (_FAR, _FAR, 0, _FAR, _FAR, 0, 0)
-        *state, number = (cgutils.alloca_once_value(builder, every_lane(v)) for v in starts)
-        with cgutils.for_range(builder, builder.extract_value(digits.shape, 0)) as loop:
-            code = builder.gep(digits.data, [builder.mul(loop.index, size(_DIGITS))])
-            halves = [every_lane(0), every_lane(0)]
-            for digit in range(_DIGITS):
-                value = builder.zext(builder.load(builder.gep(code, [size(digit)])), size)
-                row = builder.add(
-                    builder.mul(value, size(_LANES // 8)), size(digit * _VALUES * _LANES)
-                )
-                half = 2 * digit // _DIGITS
-                halves[half] = builder.add(
-                    halves[half], builder.load(vector_at(table, row), align=64)
-                )
-            kept, inverted = halves[0], lesser(halves[1], every_lane(63))
-            mirrored = builder.sub(every_lane(63), inverted)
-            for way, other_half in enumerate((inverted, mirrored)):
-                distance, slots = builder.add(kept, other_half), state[3 * way : 3 * way + 3]
-                best, second, which = map(builder.load, slots)
-                is_better = builder.icmp_signed("<", distance, best)
-                worse = builder.select(builder.icmp_unsigned("<", distance, best), best, distance)
-                builder.store(lesser(distance, best), slots[0])
-                builder.store(lesser(second, worse), slots[1])
-                builder.store(builder.select(is_better, builder.load(number), which), slots[2])
-            builder.store(builder.add(builder.load(number), every_lane(1)), number)
-        for row, slot in enumerate(state):
-            builder.store(builder.load(slot), vector_at(found, size(row * _LANES)), align=64)
-        return context.get_dummy_value()
-
-    return numba.void(table, digits, found), generate
+@step
+def _merge(run: Leaders, before: int, nearest: np.ndarray, at: int) -> None:
+    """With the best and second of the candidate's `before` earlier codes."""
+    one = cast(run[0], int32) << NUMBER_BITS | cast(run[2], int32) + before
+    best, second = load(nearest, at, _LANES), load(nearest, at + nearest.shape[3], _LANES)
+    second = lesser(lesser(second, cast(run[1], int32) << NUMBER_BITS), greater(best, one))
+    store(nearest, at, lesser(best, one))
+    store(nearest, at + nearest.shape[3], second)

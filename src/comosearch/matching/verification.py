@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32
 
-from comosearch.common.jit import fast_kernel
+from comosearch.common.jit import fast_kernel, fast_step
 from comosearch.matching.codes import position_layout
 from comosearch.matching.correspondences import (
     AGREES,
@@ -127,7 +127,7 @@ def _verify(
                     fits[candidate, i] = fit[i]
 
 
-@fast_kernel
+@fast_step
 def _claim(nearest: np.ndarray, asking: int, keypoints: int, claims: np.ndarray) -> None:
     """Give each of the candidate's keypoints the query's that matches it with the most merit."""
     owner, merits = claims[0], claims[1]
@@ -144,7 +144,7 @@ def _claim(nearest: np.ndarray, asking: int, keypoints: int, claims: np.ndarray)
             owner[other], merits[other] = i, merit
 
 
-@fast_kernel
+@fast_step
 def _refine(matches: np.ndarray, count: int, seed: int, fit: np.ndarray) -> None:
     """Alternate between choosing inliers and fitting to them, with a narrowing tolerance."""
     x, y, u, v = matches[X], matches[Y], matches[U], matches[V]
@@ -196,7 +196,7 @@ def _refine(matches: np.ndarray, count: int, seed: int, fit: np.ndarray) -> None
     fit[3], fit[4], fit[5] = c, d, v0 - c * x0 - d * y0
 
 
-@fast_kernel
+@fast_step
 def _support(matches: np.ndarray, count: int, used: np.ndarray) -> float:
     """The inliers' weight, with a cap on each 32-pixel cell of the picture that they fill more."""
     most, cells = 0.0, matches[SPARE]
@@ -214,7 +214,7 @@ def _support(matches: np.ndarray, count: int, used: np.ndarray) -> float:
     return most
 
 
-@fast_kernel
+@fast_step
 def _rivals(matches: np.ndarray, count: int, fit: np.ndarray) -> float:
     """The weight of the matches that have the fit's turn and zoom, but lie elsewhere.
 

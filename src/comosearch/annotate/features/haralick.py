@@ -1,13 +1,10 @@
 """Haralick's 14 texture indices of the six colour co-occurrence matrices."""
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
 
 from comosearch.annotate.regions import Regions
-from comosearch.common.jit import aligned_zeros, fast_kernel, intrinsic, kernel
+from comosearch.common.jit import aligned_zeros, fast_kernel, kernel, step
+from comosearch.common.lanes import lane_numbers, load, repeat, store, where
 
 _PAIRS = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
 _LANES = 16  # The tallies of this many levels travel together in one integer, four bits each.
@@ -78,12 +75,12 @@ def _count_pairs(
                 for row in (y - margin, y, y + margin):
                     owners, values = labels[row, start - margin :], planes[channel, row]
                     values = values[start - margin :]
-                    middle, step = np.uint64(row != y), np.uint64(margin)
+                    middle, gap = np.uint64(row != y), np.uint64(margin)
                     for x in range(np.uint64(length)):
                         tally[x] += (
                             _vote(owners, values, x, region, first)
-                            + _vote(owners, values, x + step, region, first) * middle
-                            + _vote(owners, values, x + step + step, region, first)
+                            + _vote(owners, values, x + gap, region, first) * middle
+                            + _vote(owners, values, x + gap + gap, region, first)
                         )
             reds, greens, blues = planes[0, y, start:], planes[1, y, start:], planes[2, y, start:]
             corner, size = region * 6 * levels * pitch + first, levels * pitch
@@ -105,20 +102,12 @@ def _vote(owners: np.ndarray, values: np.ndarray, x: int, region: int, first: in
     return np.uint64(counted) << (lane * np.uint64(4) & np.uint64(63))
 
 
-@intrinsic
-def _add_nibbles(_: Any, array: Any, start: Any, nibbles: Any) -> Any:
-    """`array.flat[start + i] += nibbles >> 4 * i & 15` for 16 lanes, as one vector operation."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector = ir.VectorType(ir.IntType(32), _LANES)
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
-        halves = builder.bitcast(arguments[2], ir.VectorType(ir.IntType(32), 2))
-        spread = builder.shuffle_vector(halves, halves, vector([0] * 8 + [1] * 8))
-        added = builder.and_(builder.lshr(spread, vector([*range(0, 32, 4)] * 2)), vector(15))
-        builder.store(builder.add(builder.load(address, align=4), added), address, align=4)
-
-    return types.void(array, types.int64, types.uint64), generate
+@step
+def _add_nibbles(array: np.ndarray, start: int, nibbles: int) -> None:
+    """`array.flat[start + i] += nibbles >> 4 * i & 15` for 16 lanes."""
+    numbers = lane_numbers(np.int32, _LANES)
+    halves = where(numbers < 8, repeat(nibbles, np.int32, _LANES), nibbles >> np.uint64(32))
+    store(array, start, load(array, start, _LANES) + (halves >> (numbers & 7) * 4 & 15))
 
 
 @fast_kernel
@@ -151,8 +140,8 @@ def _indices(counts: np.ndarray, indices: np.ndarray, whitened: np.ndarray) -> N
         sum_mean, sum_variance, sum_entropy = _summary(sums)
         difference_mean, difference_variance, difference_entropy = _summary(differences)
         homogeneity = 0.0
-        for step in range(levels):
-            homogeneity += differences[step] / (1 + step * step)
+        for gap in range(levels):
+            homogeneity += differences[gap] / (1 + gap * gap)
         varies = min(row_variance, column_variance) > 1e-12
         covariance = product - row_mean * column_mean
         # Haralick's HXY1 and HXY2 both equal the sum of the two marginal entropies.

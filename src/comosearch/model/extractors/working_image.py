@@ -17,6 +17,10 @@ _LAB = np.arange(256) - 128.0
 _CHROMA = np.sign(_LAB) * np.abs(_LAB) ** 0.7 * 6
 _LAB_SCALES = (np.dstack([_LAB, _CHROMA, _CHROMA]) / 100).astype(np.float32)
 
+# glibc returns each freed array of a few megabytes to the system, and takes a sixth of describing's
+# time to get them back. Once it has freed a larger one, it keeps them.
+np.empty(16 << 20, np.uint8)
+
 
 class WorkingImage:
     """A picture at working size, and what extractors share of it, each made once."""
