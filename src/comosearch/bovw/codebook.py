@@ -4,7 +4,7 @@ import numpy as np
 
 from comosearch.bovw.kmeans import Clustering, kmeans
 from comosearch.common.jit import aligned_zeros, kernel
-from comosearch.common.lanes import cast, greatest, load, repeat
+from comosearch.common.lanes import cast, greatest, lesser, load, repeat
 
 # Centres are rounded to quarters. A dot product with 144 codes then fits 16 bits, so the nearest
 # word is found in exact integer arithmetic: quickly, and the same on every processor.
@@ -66,7 +66,7 @@ def _nearest(
 ) -> None:
     counts, best = scratch[0], scratch[1]
     for first in range(0, len(codes), _PATCHES):
-        patches = min(_PATCHES, len(codes) - first)
+        patches = lesser(_PATCHES, len(codes) - first)
         for patch in range(patches):  # Most codes are zero, so only the others' bins are visited.
             row, own, count = codes[first + patch], used[patch], np.uint64(0)
             for index in range(len(row)):

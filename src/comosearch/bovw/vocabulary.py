@@ -8,6 +8,7 @@ import numpy as np
 
 from comosearch.bovw.kmeans import kmeans
 from comosearch.common.jit import bit_count, kernel, step
+from comosearch.common.lanes import lesser
 
 MOST_BRANCHES = 256
 _CODES_A_WORD = 12
@@ -104,5 +105,5 @@ def _least(values: np.ndarray, least: np.ndarray) -> None:
     for at in range(len(least)):
         best = np.int32(1 << 30)
         for i in range(len(values)):
-            best = min(best, values[i] if values[i] > floor else np.int32(1 << 30))
+            best = lesser(best, values[i] if values[i] > floor else np.int32(1 << 30))
         least[at] = floor = best if best < 1 << 30 else floor

@@ -26,6 +26,7 @@ from comosearch.cli import (
 from comosearch.cli.output import say
 from comosearch.cli.streams import prepare_streams
 from comosearch.common.errors import ComoError
+from comosearch.common.work import before_first_compile
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for commands in (collection, finding, duplicates, serve, annotate, models, evaluation, tuning):
@@ -47,6 +48,12 @@ class _Messages(logging.Handler):
         say(record.getMessage())
 
 
+def _start_compiling() -> None:
+    from comosearch.cli.compiling import start_helper
+
+    start_helper()
+
+
 def main() -> None:
     """Run the command line."""
     warnings.filterwarnings("ignore", module="PIL")  # Odd metadata, in pictures that load well.
@@ -57,6 +64,7 @@ def main() -> None:
     if sys.stderr.isatty():  # Someone is watching, and would wonder at a pause.
         logging.getLogger("comosearch").addHandler(_Messages())
         logging.getLogger("comosearch").setLevel(logging.INFO)
+    before_first_compile.append(_start_compiling)
     gc.set_threshold(100_000)  # Imports make many objects and no garbage.
     try:
         app(windows_expand_args=False)  # It would expand `--exclude "*.gif"`; see `paths_argument`.

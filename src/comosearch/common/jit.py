@@ -10,10 +10,12 @@ import numba.extending
 import numpy as np
 from llvmlite import ir
 
-from comosearch.common.kernel_cache import cached_kernel, kernel_step
+from comosearch.common.kernel_cache import cached_kernel
+from comosearch.common.shortcuts import jit
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": False}
 _REORDERING = {"contract", "reassoc", "nsz", "arcp", "nnan", "ninf"}
+_step = partial(jit, is_step=True, forceinline=True)
 
 
 def _compiler(compile_: Callable[..., Any], **options: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -26,9 +28,9 @@ kernel = _compiler(cached_kernel, nogil=True)
 fast_kernel = _compiler(cached_kernel, nogil=True, fastmath=_REORDERING)
 """Floating-point steps may be reordered, which lets sums use vector instructions."""
 
-step = _compiler(kernel_step)
-fused_step = _compiler(kernel_step, fastmath={"contract"})  # A product and a sum round once.
-fast_step = _compiler(kernel_step, fastmath=_REORDERING)
+step = _compiler(_step)
+fused_step = _compiler(_step, fastmath={"contract"})  # A product and a sum round once.
+fast_step = _compiler(_step, fastmath=_REORDERING)
 """Steps are called only by kernels, and become part of them. They make no arrays."""
 
 # For the few machine operations that Numba has no spelling for.

@@ -6,19 +6,22 @@ are compiled into it, and it trusts whatever it finds on the disk.
 
 import logging
 import re
-import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 import xxhash
+from numba.core.compiler_lock import global_compiler_lock
+
+from comosearch.common.shortcuts import jit
+from comosearch.common.work import before_first_compile
 
 _PACKAGES = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^ *(?:from|import) (comosearch[\w.]*)(?: import (\([^)]*\)|.*))?", re.M)
-_SHORTCUT_TESTED_UP_TO = (0, 68)
+_PATIENCE = 10  # Seconds.
 
 
 def cached_kernel(function: Callable[..., Any], **options: Any) -> Any:
@@ -28,48 +31,29 @@ def cached_kernel(function: Callable[..., Any], **options: Any) -> Any:
     try:
         version = _version(source)
         function.__qualname__ += f"__v{version}"  # Numba names its files after this.
-        kernel: Any = numba.njit(function, cache=True, **options)
+        kernel: Any = jit(function, is_step=False, cache=True, **options)
     except (OSError, RuntimeError):  # There is no source, or no folder that can be written.
-        return numba.njit(function, **options)
+        return jit(function, is_step=False, **options)
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return kernel
     files, load_or_compile = _Files(Path(kernel.stats.cache_path), family, version), kernel.compile
 
     def compile_checked(signature: Any) -> Any:
-        files.check_once()
-        misses = kernel.stats.cache_misses.total()
-        try:
-            return load_or_compile(signature)
-        except numba.NumbaError:
-            raise
-        except Exception:  # A file that would not load, or a full disk.
-            files.discard()
-            return load_or_compile(signature)
-        finally:
-            if kernel.stats.cache_misses.total() > misses:
-                files.seal()
+        with global_compiler_lock, files.checked():
+            misses = kernel.stats.cache_misses.total()
+            try:
+                return load_or_compile(signature)
+            except numba.NumbaError:
+                raise
+            except Exception:  # A file that would not load, or a full disk.
+                files.discard()
+                return load_or_compile(signature)
+            finally:
+                if kernel.stats.cache_misses.total() > misses:
+                    files.seal()
 
     kernel.compile = compile_checked
-    _ignore_literals(kernel)
-    if numba.version_info.short <= _SHORTCUT_TESTED_UP_TO:
-        load = kernel._cache.load_overload
-        kernel._cache.load_overload = lambda types, context: load(types, _LoadingContext(context))
     return kernel
-
-
-def kernel_step(function: Callable[..., Any], **options: Any) -> Any:
-    """A function that is compiled into its callers, and so needs no cache of its own."""
-    step = numba.njit(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, **options)
-    _ignore_literals(step)
-    return step
-
-
-def _ignore_literals(function: Any) -> None:
-    """Numba would compile it again for every constant that another kernel calls it with."""
-    if resolve := getattr(function, "get_call_template", None):
-        function.get_call_template = lambda given, named: resolve(
-            tuple(map(numba.types.unliteral, given)), named
-        )
 
 
 class _Files:
@@ -78,17 +62,25 @@ class _Files:
     def __init__(self, folder: Path, family: str, version: str) -> None:
         self._folder, self._family = folder, family
         self._checksum = folder / f"{family}{version}.sum"
-        self._lock, self._is_checked = threading.Lock(), False
+        self._is_checked = False
 
-    def check_once(self) -> None:
-        with self._lock:
+    @contextmanager
+    def checked(self) -> Iterator[None]:
+        """Whole or gone. A process that is writing them is waited for, and others wait in turn."""
+        with ExitStack() as stack:
             if not self._is_checked and not self._are_whole():
+                from filelock import FileLock
+
                 _announce_compiling()
-                self.discard()
+                with suppress(OSError, NotImplementedError):
+                    stack.enter_context(FileLock(self._folder / f".{self._family}", _PATIENCE))
+                if not self._are_whole():
+                    self.discard()
             self._is_checked = True
+            yield
 
     def seal(self) -> None:
-        with self._lock, suppress(OSError):
+        with suppress(OSError):
             self._checksum.write_bytes(self._digest())
 
     def discard(self) -> None:
@@ -111,27 +103,11 @@ class _Files:
         return sorted(self._folder.glob(f"{self._family}*"))
 
 
-class _LoadingContext:
-    """Spares a cached kernel the import of Numba's whole compiler, a third of a search's time.
-
-    This leans on Numba's internals, so a release that it has not been tested with goes without.
-    """
-
-    def __init__(self, context: Any) -> None:
-        self._context = context
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._context, name)
-
-    def refresh(self) -> None:
-        from numba.core.runtime import rtsys
-
-        rtsys.initialize(self._context)
-
-
 @cache
 def _announce_compiling() -> None:
     logging.getLogger("comosearch").info("Compiling for this processor. Later runs skip this.")
+    for hook in before_first_compile:
+        hook()
 
 
 @cache

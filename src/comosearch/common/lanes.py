@@ -25,8 +25,6 @@ Lanes = Any
 class _Lanes(types.Type):
     def __init__(self, dtype: Any, count: int) -> None:
         self.dtype, self.count = dtype, count
-        self.is_float = isinstance(dtype, types.Float)
-        self.is_signed = getattr(dtype, "signed", False)
         super().__init__(f"Lanes({dtype}, {count})")
 
     def of(self, dtype: Any) -> "_Lanes":
@@ -40,6 +38,18 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, kind, ir.VectorType(lane, kind.count))
 
 
+def _number(kind: Any) -> Any:
+    return kind.dtype if isinstance(kind, _Lanes) else kind
+
+
+def _is_float(kind: Any) -> bool:
+    return isinstance(_number(kind), types.Float)
+
+
+def _is_signed(kind: Any) -> bool:
+    return getattr(_number(kind), "signed", False)
+
+
 class _Code:
     """What an operation writes its instructions with."""
 
@@ -48,15 +58,21 @@ class _Code:
         self.kinds, self.kind = signature.args, signature.return_type
         self.type = context.get_value_type(self.kind)
 
-    def lanes(self, at: int, kind: _Lanes) -> Any:
-        """An argument, repeated in every lane if it is a plain number."""
+    def operand(self, at: int, kind: Any) -> Any:
+        """An argument as this type. A plain number is repeated in every lane."""
         if isinstance(self.kinds[at], _Lanes):
             return self.values[at]
-        nothing = self.context.get_value_type(kind)(None)
-        number = self.context.cast(self.builder, self.values[at], self.kinds[at], kind.dtype)
-        return self.shuffled(
-            self.builder.insert_element(nothing, number, _LANE(0)), [0] * kind.count
+        number = self.context.cast(self.builder, self.values[at], self.kinds[at], _number(kind))
+        if not isinstance(kind, _Lanes):
+            return number
+        first = self.builder.insert_element(
+            self.context.get_value_type(kind)(None), number, _LANE(0)
         )
+        return self.shuffled(first, [0] * kind.count)
+
+    def operands(self, kind: Any) -> tuple[Any, Any]:
+        """The last two."""
+        return self.operand(-2, kind), self.operand(-1, kind)
 
     def shuffled(self, lanes: Any, order: list[int]) -> Any:
         return self.builder.shuffle_vector(lanes, lanes, ir.VectorType(_LANE, len(order))(order))
@@ -70,7 +86,9 @@ class _Code:
         return self.context.cast(self.builder, self.values[1], self.kinds[1], types.intp)
 
     def compare(self, sign: str, kind: _Lanes, a: Any, b: Any) -> Any:
-        method = "fcmp_ordered" if kind.is_float else f"icmp_{'un' * (not kind.is_signed)}signed"
+        method = (
+            "fcmp_ordered" if _is_float(kind) else f"icmp_{'un' * (not _is_signed(kind))}signed"
+        )
         return getattr(self.builder, method)(sign, a, b)
 
     def extreme(self, sign: str, kind: _Lanes, a: Any, b: Any) -> Any:
@@ -110,7 +128,7 @@ def _define(name: str, write: Callable[..., Any], *, compares: bool = False) -> 
 
     def lower(*given: Any) -> Any:
         kind = _first_lanes(*(code := _Code(*given)).kinds)
-        return write(code, kind, code.lanes(0, kind), code.lanes(1, kind))
+        return write(code, kind, *code.operands(kind))
 
     for spelling in (name,) if compares else (name, f"i{name}"):
         function = getattr(operator, f"__{spelling}__")
@@ -121,7 +139,7 @@ def _define(name: str, write: Callable[..., Any], *, compares: bool = False) -> 
 
 def _instruction(unsigned: str, signed: str = "", floating: str = "") -> Callable[..., Any]:
     def write(code: _Code, kind: _Lanes, a: Any, b: Any) -> Any:
-        name = floating if kind.is_float else (kind.is_signed and signed) or unsigned
+        name = floating if _is_float(kind) else (_is_signed(kind) and signed) or unsigned
         return getattr(code.builder, name)(a, b)
 
     return write
@@ -199,7 +217,7 @@ def gather(_: Any, array: Any, start: Any, offsets: Any, dtype: Any) -> Any:
 def repeat(_: Any, value: Any, dtype: Any, count: Any) -> Any:
     """One number in every lane."""
     kind = _Lanes(dtype.dtype, count.literal_value)
-    return _operation(kind, (value, dtype, count), lambda code: code.lanes(0, kind))
+    return _operation(kind, (value, dtype, count), lambda code: code.operand(0, kind))
 
 
 @_function
@@ -216,12 +234,12 @@ def cast(_: Any, lanes: Any, dtype: Any) -> Any:
 
     def write(code: _Code) -> Any:
         is_narrowed = kind.dtype.bitwidth < getattr(lanes.dtype, "bitwidth", 1)
-        if lanes.is_float != kind.is_float:
-            name = "sitofp" if kind.is_float else "fptosi"
-        elif kind.is_float:
+        if _is_float(lanes) != _is_float(kind):
+            name = "sitofp" if _is_float(kind) else "fptosi"
+        elif _is_float(kind):
             name = "fptrunc" if is_narrowed else "fpext"
         else:
-            name = "trunc" if is_narrowed else "sext" if lanes.is_signed else "zext"
+            name = "trunc" if is_narrowed else "sext" if _is_signed(lanes) else "zext"
         return getattr(code.builder, name)(code.values[0], code.type)
 
     return _operation(kind, (lanes, dtype), write)
@@ -248,26 +266,25 @@ def where(_: Any, condition: Any, a: Any, b: Any) -> Any:
     kind = _first_lanes(a, b)
 
     def write(code: _Code) -> Any:
-        return code.builder.select(code.values[0], code.lanes(1, kind), code.lanes(2, kind))
+        return code.builder.select(code.values[0], *code.operands(kind))
 
     return _operation(kind, (condition, a, b), write)
 
 
-def _either(sign: str, a: Any, b: Any) -> Any:
-    kind = _first_lanes(a, b)
-    return _operation(
-        kind, (a, b), lambda c: c.extreme(sign, kind, c.lanes(0, kind), c.lanes(1, kind))
-    )
+def _either(sign: str, typing: Any, a: Any, b: Any) -> Any:
+    """Plain numbers are taken too, since Numba compiles `min` anew for each pair of types."""
+    kind = _first_lanes(a, b) or typing.unify_types(*map(types.unliteral, (a, b)))
+    return _operation(kind, (a, b), lambda code: code.extreme(sign, kind, *code.operands(kind)))
 
 
 @_function
-def lesser(_: Any, a: Any, b: Any) -> Any:
-    return _either("<", a, b)
+def lesser(typing: Any, a: Any, b: Any) -> Any:
+    return _either("<", typing, a, b)
 
 
 @_function
-def greater(_: Any, a: Any, b: Any) -> Any:
-    return _either(">", a, b)
+def greater(typing: Any, a: Any, b: Any) -> Any:
+    return _either(">", typing, a, b)
 
 
 @_function
@@ -282,7 +299,7 @@ def floor(_: Any, lanes: Any) -> Any:
 
 @_function
 def total(_: Any, lanes: Any) -> Any:
-    name = "fadd" if lanes.is_float else "add"
+    name = "fadd" if _is_float(lanes) else "add"
     return _operation(lanes.dtype, (lanes,), lambda code: code.folded(getattr(code.builder, name)))
 
 

@@ -12,6 +12,9 @@ Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]
 """Called with what is being done, how many steps are finished, and how many there are."""
 
+before_first_compile: list[Callable[[], None]] = []
+"""Called once in a process, when it finds that a kernel is not yet in the cache."""
+
 
 def no_progress(task: str, done: int, total: int) -> None:
     """Report nothing."""

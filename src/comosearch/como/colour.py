@@ -7,6 +7,7 @@ import numpy as np
 from numpy import float32, int32
 
 from comosearch.common.jit import step
+from comosearch.common.lanes import greater, lesser
 from comosearch.como.texture import RUN
 
 HUE_NAMES = ("red", "orange", "yellow", "green", "cyan", "blue", "magenta")
@@ -34,17 +35,17 @@ def memberships(means: np.ndarray, count: int, found: np.ndarray) -> None:
     Its rows are the weights of white, grey and black; those of light, normal and dark in each of
     two neighbouring hues; and the first bin of each of those hues.
     """
-    for i in range(min(count, RUN)):
+    for i in range(lesser(count, RUN)):
         red, green, blue = float32(means[i]), float32(means[RUN + i]), float32(means[2 * RUN + i])
-        value, least = _greater(red, _greater(green, blue)), _lesser(red, _lesser(green, blue))
+        value, least = greater(red, greater(green, blue)), lesser(red, lesser(green, blue))
         offset = float32(119) if value == green else float32(239)
         offset = (float32(359) if green < blue else float32(0)) if value == red else offset
         difference = blue - red if value == green else red - green
         difference = green - blue if value == red else difference
-        hue = np.floor(offset + float32(60) * difference / _greater(value - least, float32(1)))
+        hue = np.floor(offset + float32(60) * difference / greater(value - least, float32(1)))
         # In doubles, because the rounding of these very operations is the definition.
         saturation = float32(
-            np.floor(255 - 255 * (np.float64(least) / max(np.float64(value), 1.0)))
+            np.floor(255 - 255 * (np.float64(least) / greater(np.float64(value), 1.0)))
         )
         saturation = saturation if value > float32(0) else float32(0)
 
@@ -60,19 +61,19 @@ def memberships(means: np.ndarray, count: int, found: np.ndarray) -> None:
         dim, bright = _FIRST_STAGE - _rise(value, 10, 75), _rise(value, 180, 220)
         middle = _FIRST_STAGE - dim - bright
 
-        first_pale, second_pale = _lesser(first, pale), _lesser(second, pale)
-        first_vivid, second_vivid = _lesser(first, vivid), _lesser(second, vivid)
-        white = _lesser(first_pale, bright) + _lesser(second_pale, bright)
-        grey = _lesser(first_pale, middle) + _lesser(second_pale, middle)
-        black = _lesser(first_pale, dim) + _lesser(second_pale, dim)
-        black += _lesser(first_vivid, dim) + _lesser(second_vivid, dim)
-        first = _lesser(first_vivid, middle) + _lesser(first_vivid, bright)
-        second = _lesser(second_vivid, middle) + _lesser(second_vivid, bright)
+        first_pale, second_pale = lesser(first, pale), lesser(second, pale)
+        first_vivid, second_vivid = lesser(first, vivid), lesser(second, vivid)
+        white = lesser(first_pale, bright) + lesser(second_pale, bright)
+        grey = lesser(first_pale, middle) + lesser(second_pale, middle)
+        black = lesser(first_pale, dim) + lesser(second_pale, dim)
+        black += lesser(first_vivid, dim) + lesser(second_vivid, dim)
+        first = lesser(first_vivid, middle) + lesser(first_vivid, bright)
+        second = lesser(second_vivid, middle) + lesser(second_vivid, bright)
 
         high_s, high_v = _climb(saturation, 68, 188), _climb(value, 68, 188)
         low_s, low_v = _SECOND_STAGE - high_s, _SECOND_STAGE - high_v
-        light, normal = _lesser(low_s, high_v), _lesser(high_s, high_v)
-        dark = _lesser(low_s, low_v) + _lesser(high_s, low_v)
+        light, normal = lesser(low_s, high_v), lesser(high_s, high_v)
+        dark = lesser(low_s, low_v) + lesser(high_s, low_v)
 
         found[i] = int32(white * _SECOND_STAGE)
         found[RUN + i] = int32(grey * _SECOND_STAGE)
@@ -88,18 +89,8 @@ def memberships(means: np.ndarray, count: int, found: np.ndarray) -> None:
 
 
 @step
-def _lesser(a: float32, b: float32) -> float32:
-    return a if a < b else b
-
-
-@step
-def _greater(a: float32, b: float32) -> float32:
-    return a if a > b else b
-
-
-@step
 def _climb(x: float32, start: int, end: int) -> float32:
-    return _lesser(_greater(x, float32(start)), float32(end)) - float32(start)
+    return lesser(greater(x, float32(start)), float32(end)) - float32(start)
 
 
 @step

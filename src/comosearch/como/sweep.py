@@ -7,7 +7,7 @@ histogram is then the totals under it at its bottom edge, less those at its top 
 import numpy as np
 
 from comosearch.common.jit import aligned_zeros, kernel, lowest_bit, step
-from comosearch.common.lanes import Lanes, item, lane_numbers, load, repeat, store
+from comosearch.common.lanes import Lanes, item, lane_numbers, lesser, load, repeat, store
 from comosearch.como.blocks import Filter, entropy_filter, measure_blocks
 from comosearch.como.colour import GREATEST_WEIGHT, MEMBERSHIP_ROWS, memberships
 from comosearch.como.parameters import BINS, CLASSES, COLOURS, HU_MOMENTS, Parameters
@@ -88,7 +88,7 @@ def _sweep(
         for first in range(0, columns * (row < rows), RUN):
             corner, count = (
                 row * height * pixels.shape[1] + first * width,
-                min(RUN, columns - first),
+                lesser(RUN, columns - first),
             )
             if width == height == 2:  # Most blocks are, and with constants the loops unroll.
                 flat = measure_blocks(pixels, corner, 2, 2, count, filter_, tally, moments, means)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from comosearch.common.jit import fused_step, kernel, step
-from comosearch.common.lanes import Lanes, cast, greater, load, repeat, store
+from comosearch.common.lanes import Lanes, cast, greater, lesser, load, repeat, sqrt, store, where
 from comosearch.como.parameters import CLASSES, HU_MOMENTS, Parameters
 
 RUN = 64
@@ -17,12 +17,12 @@ _NO_SPREAD = 1e-9  # A φ1 this small is the rounding error of a block with one 
 @kernel
 def hu_invariants(moments: np.ndarray, count: int, hu: np.ndarray) -> None:
     """Fill `hu`, flat (7, RUN), from the raw moments of `count` blocks, flat (10, RUN)."""
-    for i in range(min(count, RUN)):
+    for i in range(lesser(count, RUN)):
         m00, m10, m01 = moments[i], moments[RUN + i], moments[2 * RUN + i]
         m20, m11, m02 = moments[3 * RUN + i], moments[4 * RUN + i], moments[5 * RUN + i]
         m30, m21 = moments[6 * RUN + i], moments[7 * RUN + i]
         m12, m03 = moments[8 * RUN + i], moments[9 * RUN + i]
-        inverse = 1 / max(m00, 1.0)  # A black block has no moments at all, and gets zeros.
+        inverse = 1 / greater(m00, 1.0)  # A black block has no moments at all, and gets zeros.
         x, y = m10 * inverse, m01 * inverse
         mu20, mu11, mu02 = m20 - m10 * x, m11 - m10 * y, m02 - m01 * y
         second = inverse * inverse
@@ -52,31 +52,25 @@ def balance(hu: np.ndarray, count: int) -> None:
     of those is divided by the power of φ1 that cancels a change of exposure. Then a signed eighth
     root evens out all seven as a logarithm would, but in vector instructions, and keeping zero.
     """
-    count = min(count, RUN)
-    for i in range(count):
-        inverse = 1 / hu[i] if hu[i] > _NO_SPREAD else 0.0
+    for first in range(0, count, BLOCKS):
+        spread = load(hu, first, BLOCKS)
+        inverse = where(spread > _NO_SPREAD, 1 / spread, 0)
         square = inverse * inverse
         cube = square * inverse
-        hu[RUN + i] *= square
-        hu[2 * RUN + i] *= cube
-        hu[3 * RUN + i] *= cube
-        hu[4 * RUN + i] *= cube * cube
-        hu[5 * RUN + i] *= square * square
-        hu[6 * RUN + i] *= cube * cube
-    for moment in range(HU_MOMENTS):
-        values = hu[moment * RUN :]
-        for i in range(count):
-            root = np.sqrt(np.sqrt(np.sqrt(np.float32(abs(values[i])))))
-            values[i] = root if values[i] >= 0 else -root
+        one = repeat(1, np.float64, BLOCKS)
+        powers = one, square, cube, cube, cube * cube, square * square, cube * cube
+        for moment in range(HU_MOMENTS):
+            values = load(hu, moment * RUN + first, BLOCKS) * powers[moment]
+            root = cast(sqrt(sqrt(sqrt(cast(abs(values), np.float32)))), np.float64)
+            store(hu, moment * RUN + first, where(values >= 0, root, 0 - root))
 
 
 @step
 def weigh(hu: np.ndarray, count: int, weights: np.ndarray, weighted: np.ndarray) -> None:
     """Fill `weighted`, which may be `hu` itself, with each invariant times its weight."""
     for moment in range(HU_MOMENTS):
-        values, products = hu[moment * RUN :], weighted[moment * RUN :]
-        for i in range(min(count, RUN)):
-            products[i] = weights[moment] * values[i]
+        for at in range(moment * RUN, moment * RUN + count, BLOCKS):
+            store(weighted, at, load(hu, at, BLOCKS) * weights[moment])
 
 
 def texture_constants(parameters: Parameters) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

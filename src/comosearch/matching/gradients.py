@@ -22,13 +22,16 @@ def cell_histograms(grey: np.ndarray, cell: int) -> np.ndarray:
     rows, columns = (max((side - 2) // cell - 1, 0) for side in grey.shape)
     cells = np.empty((rows, columns, DIRECTIONS), float32)
     if cells.size:
-        _cell_histograms(np.ascontiguousarray(grey, float32), cell, cells)
+        flat = np.ascontiguousarray(grey, float32).reshape(-1)
+        _cell_histograms(flat, grey.shape[1], cell, rows, columns, cells.reshape(-1))
     return cells
 
 
 @fast_kernel
-def _cell_histograms(grey: np.ndarray, cell: int, cells: np.ndarray) -> None:
-    fill_cells(grey, grey.shape[1], cell, len(cells), cells.shape[1], cells)
+def _cell_histograms(
+    grey: np.ndarray, pitch: int, cell: int, rows: int, columns: int, cells: np.ndarray
+) -> None:
+    fill_cells(grey, pitch, cell, rows, columns, cells)
 
 
 @fast_step

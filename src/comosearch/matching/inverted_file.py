@@ -14,6 +14,7 @@ import numpy as np
 
 from comosearch.bovw.vocabulary import Vocabulary, flipped
 from comosearch.common.jit import bit_count, kernel, prefetch
+from comosearch.common.lanes import lesser
 from comosearch.matching.codes import position_layout
 from comosearch.matching.local_features import LocalFeatures
 
@@ -126,8 +127,8 @@ def _scan(
     """Count the matches, and note the look-up, distance and id of as many as there is room for."""
     count = 0
     for lookup in range(len(firsts)):
-        ahead = min(lookup + _LISTS_AHEAD, len(firsts) - 1)
-        for line in range(0, min(sizes[ahead], 256), 8):
+        ahead = lesser(lookup + _LISTS_AHEAD, len(firsts) - 1)
+        for line in range(0, lesser(sizes[ahead], 256), 8):
             prefetch(lists, 2 * firsts[ahead] + line)
         first, size, signature = (
             np.uint64(2 * firsts[lookup]),

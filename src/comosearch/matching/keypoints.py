@@ -120,7 +120,7 @@ def _describe(
 ) -> None:
     for number in order:
         peak, frame, descriptor = peaks[number], frames[number], descriptors[number]
-        x, y, level, octave = peak[0], peak[1], int32(max(peak[2], 0.5) + 0.5), int32(peak[4])
+        x, y, level, octave = peak[0], peak[1], int32(greater(peak[2], 0.5) + 0.5), int32(peak[4])
         height, width = octaves[octave, 1], octaves[octave, 2]
         grey = values[octaves[octave, 0] + (level - 1) * height * width :]
         sigma = FIRST_BLUR * np.exp2(peak[2] / LEVELS)
@@ -161,15 +161,11 @@ def _votes(
     sigma: float,
     bins: np.ndarray,
     votes: np.ndarray,
-) -> int:
+) -> np.int64:
     """Note the direction and weight of each gradient around a point, and return how many."""
-    (x, y), spread, stride, count = point, 2.0 * sigma, 1 if sigma < 1.7 else 2, 0
+    (x, y), spread, stride, count = point, 2.0 * sigma, 1 if sigma < 1.7 else 2, np.int64(0)
     reach = np.int64(2.3 * spread / stride) * stride
-    left, right = -reach, reach
-    while x + left < 1:
-        left += stride
-    while x + right > width - 2:
-        right -= stride
+    left, right = -lesser(reach, (x - 1) // stride * stride), lesser(reach, width - 2 - x)
     u = cast(lane_numbers(int32, _ACROSS) * stride + left, float32)
     for v in range(-reach, reach + 1, stride):
         if 0 < y + v < height - 1:

@@ -81,7 +81,7 @@ def _two_nearest(
             for start in range(starts[candidate], past, _RUN):
                 far, number = repeat(_FAR, uint8, _LANES), repeat(0, uint8, _LANES)
                 straight = mirrored = far, far, number
-                for code in range(start, min(start + _RUN, past)):
+                for code in range(start, lesser(start + _RUN, past)):
                     kept = _half_distance(table, digits, code, 0)
                     inverted = lesser(_half_distance(table, digits, code, _DIGITS // 2), 63)
                     straight = _ranked(straight, kept + inverted, number)
