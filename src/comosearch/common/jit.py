@@ -60,6 +60,13 @@ def lowest_bit(_: Any, value: Any) -> Any:
 
 
 @_intrinsic
+def swapped_bytes(_: Any, value: Any) -> Any:
+    """A uint64 with its bytes in the other order."""
+    signature = numba.uint64(numba.uint64)
+    return signature, lambda context, builder, _, arguments: builder.bswap(arguments[0])
+
+
+@_intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start to bring `array[index]` into the cache. An index past the end does no harm."""
 

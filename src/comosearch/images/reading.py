@@ -24,6 +24,8 @@ Source = PathLike | bytes | IO[bytes] | Image.Image | np.ndarray
 READER = 1
 """Rises when some file comes to be read differently, so that what was stored can catch up."""
 
+_MOST_HELD = 128 << 20  # Bytes of one file.
+
 
 @dataclass(frozen=True)
 class Header:
@@ -142,6 +144,23 @@ def open_file(path: str) -> IO[bytes]:
     if not stat.S_ISREG(mode := os.stat(path).st_mode):
         raise ImageError("a folder, not a picture" if stat.S_ISDIR(mode) else "not a regular file")
     return open(path, "rb")
+
+
+class _Content(BytesIO):
+    """A file's bytes. Its name may be all that shows it to be a camera's raw file."""
+
+    name: str
+
+
+def read_file(path: str) -> IO[bytes]:
+    """For going through a file several times: a slow disk is read only once, unless it is huge."""
+    file = open_file(path)
+    if os.fstat(file.fileno()).st_size > _MOST_HELD:
+        return file
+    with file:
+        content = _Content(file.read())
+    content.name = file.name
+    return content
 
 
 @contextmanager

@@ -4,7 +4,9 @@ Its plug-ins are called directly. `Image.open` would apply the host program's pi
 refuses a 200-megapixel phone photo and can only be changed for the whole process.
 """
 
+import os
 from contextlib import suppress
+from io import BytesIO
 from typing import IO
 
 from PIL import ExifTags, Image, features
@@ -21,6 +23,8 @@ from comosearch.images.metadata import Metadata, exif_tags, text_of
 # thread. Blocks this large go straight back to the system. Pillow does not promise the call.
 with suppress(Exception):
     Image.core.set_block_size(64 << 20)
+
+_WORTH_THINNING = range(1 << 20, 64 << 20)  # Bytes.
 
 
 class PillowDecoder(Decoder):
@@ -66,6 +70,20 @@ class Jpeg(PillowDecoder):
 
     def __init__(self, file: IO[bytes]) -> None:
         super().__init__(JpegImageFile(file))
+        self._file = file
+
+    def decode(self) -> Image.Image:
+        is_an_eighth = self.image.width == -(-self.stored_size[0] // 8) < self.stored_size[0]
+        if is_an_eighth and self._file.seek(0, os.SEEK_END) in _WORTH_THINNING:
+            from comosearch.images.decoders.jpeg_thinning import thinned
+
+            self._file.seek(0)
+            if shorter := thinned(self._file.read()):
+                self._file = BytesIO(shorter)
+                self.image = JpegImageFile(self._file)
+                self.image.decodermaxblock = len(shorter)
+                self.draft(8)
+        return super().decode()
 
 
 class Gif(PillowDecoder):

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import cv2
 import faiss
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
 from comosearch.common.arrays import resized
+from comosearch.common.partition import Partition
 from comosearch.images import Source, load_picture
 from comosearch.matching.alignment import shrunk
 from comosearch.matching.changes import is_graphic
@@ -81,10 +81,10 @@ class Crowd:
 
 def neighbours(
     glimpses: Mapping[int, Glimpse], asking: Collection[int]
-) -> tuple[dict[int, list[int]], DisjointSet]:
+) -> tuple[dict[int, list[int]], Partition[int]]:
     """Each of `asking`'s nearest, with enough more to connect all copies, and what they connect."""
     found: dict[int, list[int]] = {content: [] for content in asking}
-    clusters = DisjointSet(glimpses)
+    clusters = Partition(glimpses)
     while asking:
         crowd = Crowd(glimpses, len(asking))
         for content in asking:
@@ -92,9 +92,9 @@ def neighbours(
                 found[content].append(other)
                 clusters.merge(content, other)
         # Copies can fill each other's lists, so a cluster asks again as one picture.
-        leaders = {clusters[content]: content for content in (*glimpses, *asking)}
+        leaders = {clusters.leader(content): content for content in (*glimpses, *asking)}
         if len(leaders) == len(glimpses):
             break
         glimpses = {content: glimpses[content] for content in leaders.values()}
-        asking = [c for c in asking if c in glimpses and clusters.subset_size(c) > _NEAREST]
+        asking = [c for c in asking if c in glimpses and len(clusters.subset(c)) > _NEAREST]
     return found, clusters

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
+from comosearch.common.partition import Partition
 from comosearch.common.work import Progress, map_threads, tracked
 from comosearch.index.duplicates.holdings import Holdings
 from comosearch.index.duplicates.judging import Judge
@@ -32,7 +32,7 @@ class Family:
 def families(links: Links, holdings: Holdings, judge: Judge, progress: Progress) -> list[Family]:
     """Of the contents that have a relative."""
     kin = _kin(links, holdings, judge, progress)
-    connected = DisjointSet(kin)
+    connected = Partition(kin)
     for content, others in kin.items():
         for other in others:
             connected.merge(content, other)
@@ -46,7 +46,7 @@ def _kin(
 ) -> dict[int, dict[int, Verdict]]:
     """In rounds, each content is compared with its best link that is not yet known to be kin."""
     kin: dict[int, dict[int, Verdict]] = defaultdict(dict)
-    connected, failures, tried = DisjointSet(links), Counter[int](), set[frozenset[int]]()
+    connected, failures, tried = Partition(links), Counter[int](), set[frozenset[int]]()
     waiting = {content: deque(k for k in some if k.is_likely) for content, some in links.items()}
     counts = {content: len(queue) for content, queue in waiting.items()}
 
@@ -56,15 +56,15 @@ def _kin(
 
     while waiting:
         pairs: list[tuple[int, Link]] = []
-        joining = DisjointSet(connected[content] for content in links)
+        joining = Partition(connected.leader(content) for content in links)
         for content, queue in waiting.items():
             while queue and (
                 frozenset((content, queue[0].other)) in tried
-                or connected.connected(content, queue[0].other)
+                or content in connected.subset(queue[0].other)
             ):
                 queue.popleft()
             # What this round may connect anyway can wait for the next.
-            if queue and joining.merge(connected[content], connected[queue[0].other]):
+            if queue and joining.merge(connected.leader(content), connected.leader(queue[0].other)):
                 pairs.append((content, link := queue.popleft()))
                 tried.add(frozenset((content, link.other)))
         found = map_threads(

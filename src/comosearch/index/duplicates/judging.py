@@ -9,7 +9,7 @@ import numpy as np
 from comosearch.common.errors import ImageError, StoreError
 from comosearch.common.stamps import Stamp
 from comosearch.images import READER
-from comosearch.images.reading import open_file
+from comosearch.images.reading import read_file
 from comosearch.images.rendering import PixelBudget
 from comosearch.index.duplicates.holdings import CHANGED, Holdings
 from comosearch.index.ingest.describing import digest_of
@@ -37,8 +37,8 @@ def specimen_of(path: str, digest: str | None = None) -> Iterator[Specimen]:
     """A file that holds `digest`, and stays as it is until the block ends."""
     with ExitStack() as stack:
         with blamed_on(path):
-            file = stack.enter_context(open_file(path))
             stamp = Stamp.of(path)
+            file = stack.enter_context(read_file(path))
             if digest and digest_of(file).hex() != digest:
                 raise ImageError(CHANGED)
         yield Specimen(file, path)

@@ -2,7 +2,9 @@
 
 import hashlib
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from functools import partial
+from io import BytesIO
 from itertools import islice
 from typing import IO, TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -10,7 +12,7 @@ from comosearch.common.errors import ImageError
 from comosearch.common.stamps import Stamp
 from comosearch.common.work import map_threads
 from comosearch.images import MAX_FRAMES, READER, Header, load_frames, load_picture, read_header
-from comosearch.images.reading import explained, open_file
+from comosearch.images.reading import explained, open_file, read_file
 from comosearch.index.store.contents import Frame
 
 if TYPE_CHECKING:
@@ -84,11 +86,13 @@ def describe_files(model: "Model", jobs: Sequence[Job]) -> list[Described | Fail
 def _read(model: "Model", job: Job) -> "Generator[tuple[Features, Inputs], None, Described]":
     """Yield each frame's features, for the caller to complete, with the pixels that it needs."""
     frames, damaged = {}, dict[int, ImageError]()
-    with explained(), open_file(job.path) as file:
+    with explained(), ExitStack() as stack:
         stamp = Stamp.of(job.path)
-        header = read_header(file)
-        digest = (
-            job.digest if job.digest and job.stamp and job.stamp.matches(stamp) else digest_of(file)
+        digest = job.digest if job.stamp and job.stamp.matches(stamp) else None
+        file = stack.enter_context((open_file if digest else read_file)(job.path))
+        header, digest = read_header(file), digest or digest_of(file)
+        source = (
+            file.getvalue() if isinstance(file, BytesIO) and header.format != "RAW" else job.path
         )
         if job.digest not in (None, digest):
             raise ImageError("it has changed since it was indexed", lasting=False)
@@ -100,7 +104,7 @@ def _read(model: "Model", job: Job) -> "Generator[tuple[Features, Inputs], None,
             for number, picture in load_frames(file, model.max_side, on_skip=damaged.__setitem__):
                 features = dict(known.get(number, {}))
                 frames[number] = Frame(picture.width, picture.height, features)
-                load = partial(load_picture, job.path, frame=number)
+                load = partial(load_picture, source, frame=number)
                 yield (
                     features,
                     model.inputs(picture, load, model.extractors.keys() - features.keys()),
@@ -133,5 +137,7 @@ def digest_file(path: str) -> bytes | None:
 
 
 def digest_of(file: IO[bytes]) -> bytes:
+    if isinstance(file, BytesIO):  # `file_digest` would have it copied.
+        return hashlib.sha256(file.getvalue()).digest()[:16]
     file.seek(0)
     return hashlib.file_digest(file, "sha256").digest()[:16]  # type: ignore[call-overload]
