@@ -6,6 +6,7 @@ a far shorter file with the very same pixels at that size. Anything unusual is l
 """
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy import uint8, uint64
@@ -91,7 +92,7 @@ def _table(definition: bytes) -> tuple[np.ndarray, tuple[int, int]]:
     length = np.pad(np.repeat(lengths, shares), spare, constant_values=_LONGEST)
 
     several = np.zeros(1 << _QUICK, np.int64)
-    for _ in range(_QUICK):
+    for _ in range(_QUICK if definition[0] >= 16 else 1):  # A block has one DC code.
         used = several & 0xFF
         following = np.arange(len(several)) << _LONGEST - _QUICK << used & (1 << _LONGEST) - 1
         both = several + single[following]
@@ -114,11 +115,14 @@ def _unstuff(stuffed: np.ndarray, bits: np.ndarray, ends: np.ndarray) -> bool:
     """Copy the scan without its stuffing and markers, and note where each interval ends."""
     taken = given = found = 0
     while taken + 1 < len(stuffed):
-        if taken + _SPAN + 1 < len(stuffed):
+        while taken + _SPAN + 1 < len(stuffed):
             span = load(stuffed, taken, _SPAN)
             store(bits, given, span)
-            plain = lowest_bit(as_bits(span == 0xFF) | 1 << _SPAN)
-            taken, given = taken + plain, given + plain
+            marks = as_bits(span == 0xFF)
+            if marks:
+                taken, given = taken + lowest_bit(marks), given + lowest_bit(marks)
+                break
+            taken, given = taken + _SPAN, given + _SPAN
         bits[given], follower = stuffed[taken], stuffed[taken + 1]
         if stuffed[taken] != 0xFF:
             taken, given = taken + 1, given + 1
@@ -149,17 +153,15 @@ def _thin(
     for number in range(len(ends)):
         for _ in range(lesser(interval, units - number * interval)):
             for block in range(len(plan)):
-                dc = np.int64(
-                    item(tables, plan[block, 0] + np.int64(_peek(bits, place) >> uint64(48)))
-                )
-                past = _past_block(bits, place + (dc & 0xFF), tables, plan[block, 1])
-                if not dc or past > 8 * ends[number] or written > 8 * (len(out) - _SLACK):
+                past, ac = _past_block(bits, place, tables, plan[block, 0], plan[block, 1])
+                if past > 8 * ends[number] or written > 8 * (len(out) - _SLACK):
                     return False
-                kept = place + (dc & 0xFF) if plan[block, 3] else past
-                for at in range(place, kept, 48):
-                    count = lesser(48, kept - at)
-                    some = np.int64(_peek(bits, at) >> uint64(64 - count))
+                kept = ac if plan[block, 3] else past
+                while place < kept:
+                    count = lesser(48, kept - place)
+                    some = np.int64(_peek(bits, place) >> uint64(64 - count))
                     written, pending = _put(out, written, pending, some, count)
+                    place += count
                 written, pending = _put(out, written, pending, plan[block, 2], plan[block, 3])
                 place = past
         if place + 7 >> 3 != ends[number]:
@@ -171,24 +173,34 @@ def _thin(
 
 
 @step
-def _past_block(bits: np.ndarray, place: int, tables: np.ndarray, table: int) -> int:
-    """Where a block's AC coefficients end, or far beyond the scan if a code is unknown."""
-    window, done = _peek(bits, place), np.int64(1)
-    while done < 64:
+def _past_block(
+    bits: np.ndarray, place: int, tables: np.ndarray, dc_table: int, table: int
+) -> tuple[int, int]:
+    """Where a block ends, which is far beyond the scan if a code is unknown; and where AC begins."""
+    window, done = _peek(bits, place), 1
+    entry = _entry(tables, dc_table, window, 1)
+    window, place = window << uint64(entry & 63), place + (entry & 63)
+    begins = place
+    while entry and done < 64:
         ahead = _peek(bits, place)  # It is not needed until the table has answered.
-        entry = np.int64(
-            item(tables, table + (1 << _LONGEST) + np.int64(window >> uint64(64 - _QUICK)))
-        )
-        if done + (entry >> 8 & _LAST - 1) >= 64:
-            entry = np.int64(item(tables, table + np.int64(window >> uint64(64 - _LONGEST))))
-            if not entry:
-                return 1 << 60
+        entry = _entry(tables, table, window, done)
         window, place, done = ahead << uint64(entry & 63), place + (entry & 63), done + (entry >> 8)
-    return place
+    return place if entry else 1 << 60, begins
 
 
 @step
-def _peek(bits: np.ndarray, place: int) -> uint64:
+def _entry(tables: np.ndarray, table: int, window: Any, done: int) -> Any:
+    """For as many of the next codes as are sure to be in a block that has so many `done`."""
+    entry = np.int64(
+        item(tables, table + (1 << _LONGEST) + np.int64(window >> uint64(64 - _QUICK)))
+    )
+    if done + (entry >> 8 & _LAST - 1) < 64:
+        return entry
+    return np.int64(item(tables, table + np.int64(window >> uint64(64 - _LONGEST))))
+
+
+@step
+def _peek(bits: np.ndarray, place: int) -> Any:
     """At least 57 bits, from the top down."""
     return swapped_bytes(total(view(load(bits, place >> 3, 8), uint64))) << uint64(place & 7)
 

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from copy import copy
 from functools import partial
 from io import BytesIO
 from itertools import islice
@@ -11,7 +12,15 @@ from typing import IO, TYPE_CHECKING, NamedTuple, TypeVar
 from comosearch.common.errors import ImageError
 from comosearch.common.stamps import Stamp
 from comosearch.common.work import map_threads
-from comosearch.images import MAX_FRAMES, READER, Header, load_frames, load_picture, read_header
+from comosearch.images import (
+    MAX_FRAMES,
+    READER,
+    Header,
+    Picture,
+    load_frames,
+    load_picture,
+    read_header,
+)
 from comosearch.images.reading import explained, open_file, read_file
 from comosearch.index.store.contents import Frame
 
@@ -91,9 +100,6 @@ def _read(model: "Model", job: Job) -> "Generator[tuple[Features, Inputs], None,
         digest = job.digest if job.stamp and job.stamp.matches(stamp) else None
         file = stack.enter_context((open_file if digest else read_file)(job.path))
         header, digest = read_header(file), digest or digest_of(file)
-        source = (
-            file.getvalue() if isinstance(file, BytesIO) and header.format != "RAW" else job.path
-        )
         if job.digest not in (None, digest):
             raise ImageError("it has changed since it was indexed", lasting=False)
         known = (job.known or {}) if job.reader >= header.revised_in else {}
@@ -104,7 +110,7 @@ def _read(model: "Model", job: Job) -> "Generator[tuple[Features, Inputs], None,
             for number, picture in load_frames(file, model.max_side, on_skip=damaged.__setitem__):
                 features = dict(known.get(number, {}))
                 frames[number] = Frame(picture.width, picture.height, features)
-                load = partial(load_picture, source, frame=number)
+                load = partial(_load_again, file, job.path, number)
                 yield (
                     features,
                     model.inputs(picture, load, model.extractors.keys() - features.keys()),
@@ -112,6 +118,11 @@ def _read(model: "Model", job: Job) -> "Generator[tuple[Features, Inputs], None,
         if Stamp.of(job.path) != stamp:
             raise ImageError("it changed while it was being read", lasting=False)
     return Described(digest, header, frames, _shortfall(header, damaged))
+
+
+def _load_again(file: IO[bytes], path: str, frame: int, side: int) -> Picture:
+    """Through another file object, since a decoder is still at work on this one."""
+    return load_picture(copy(file) if isinstance(file, BytesIO) else path, side, frame=frame)
 
 
 def _shortfall(header: Header, damaged: dict[int, ImageError]) -> str | None:

@@ -3,7 +3,8 @@
 A scan for each frame would grow with the pairs, so a graph of compressed keys is the retriever.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import faiss
@@ -21,6 +22,7 @@ _NEIGHBOURS = 64
 RERANKED = 24
 _VOTED = 4
 _BATCH = 256
+_RECENT = 4000  # Records.
 _MOST_FOR_A_SCAN = 4000  # More queries than this are worth building a graph for.
 
 
@@ -70,6 +72,9 @@ def matches_of_frames(
     model, living = shard.model, set(shard.frames())
     asking = [frame for frame in asking if frame in living]
 
+    # Each frame is among the best of many others, and is read once for as many as can be held.
+    record = lru_cache(_RECENT)(partial(_record, shard))
+
     def tasks() -> Iterator[_Task]:
         for done in range(0, len(asking), _BATCH):
             some = asking[done : done + _BATCH]
@@ -78,7 +83,7 @@ def matches_of_frames(
                 probe = Probe(model, {name: column[at] for name, column in columns.items()})
                 others = [other for other in found if other != some[at] and other in living]
                 similarities = shard.similarities(probe, others) if others else np.empty(0)
-                yield _task(shard, probe, np.array(others, np.int64), similarities)
+                yield _task(record, probe, np.array(others, np.int64), similarities)
 
     return zip(asking, map_threads(_matches, tasks()), strict=True)
 
@@ -89,17 +94,24 @@ def matches_of_probe(shard: Shard, probe: Probe, count: int = RERANKED) -> list[
     best = np.lexsort((found.tags, -found.similarities))[:count]
     voted = np.lexsort((found.tags, -found.votes))[:_VOTED]
     chosen = np.concatenate([best, voted[(found.votes[voted] > 0) & ~np.isin(voted, best)]])
-    return _matches(
-        _task(shard, probe, found.frames[chosen], found.similarities[chosen], len(chosen))
-    )
+    frames, similarities = found.frames[chosen], found.similarities[chosen]
+    return _matches(_task(partial(_record, shard), probe, frames, similarities, len(chosen)))
+
+
+def _record(shard: Shard, name: str, frame: int) -> bytes:
+    return shard.records(name, [frame])[0]
 
 
 def _task(
-    shard: Shard, probe: Probe, frames: np.ndarray, similarities: np.ndarray, count: int = RERANKED
+    record: Callable[[str, int], bytes],
+    probe: Probe,
+    frames: np.ndarray,
+    similarities: np.ndarray,
+    count: int = RERANKED,
 ) -> _Task:
     best = np.argsort(-similarities, kind="stable")[:count]
-    chosen, names = frames[best].tolist(), records_for_reranking(shard.model, probe.features)
-    records = {name: shard.records(name, chosen) for name in {"thumbnail", *names}}
+    chosen, names = frames[best].tolist(), records_for_reranking(probe.model, probe.features)
+    records = {name: [record(name, frame) for frame in chosen] for name in {"thumbnail", *names}}
     return _Task(probe, chosen, records, similarities[best])
 
 

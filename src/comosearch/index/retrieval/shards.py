@@ -19,6 +19,7 @@ Result = TypeVar("Result")
 
 _KEPT_FILTERS = 8
 _FEW_PARTS = 4
+_QUICKER_SCANNED = 64  # So many frames in a gallery take as long as one that must be read.
 
 
 class Candidates(NamedTuple):
@@ -84,6 +85,10 @@ class Shard:
 
     def similarities(self, probe: Probe, frames: list[int]) -> np.ndarray:
         """The exact fused similarity of some frames."""
+        if len(self) <= _QUICKER_SCANNED * len(frames) and not self.parts[0].gallery.compressed:
+            every = next(self.bands(probe, 0, np.zeros(len(self))))
+            order = np.argsort(every.frames)
+            return every.similarities[order[np.searchsorted(every.frames, frames, sorter=order)]]
         return Gallery.build(self.model, stored_records(self.db, self.model, frames)).similarities(
             probe
         )
