@@ -176,7 +176,7 @@ def _thin(
 def _past_block(
     bits: np.ndarray, place: int, tables: np.ndarray, dc_table: int, table: int
 ) -> tuple[int, int]:
-    """Where a block ends, which is far beyond the scan if a code is unknown; and where AC begins."""
+    """Where a block ends, or far beyond the scan if a code is unknown; and where its AC begins."""
     window, done = _peek(bits, place), 1
     entry = _entry(tables, dc_table, window, 1)
     window, place = window << uint64(entry & 63), place + (entry & 63)
