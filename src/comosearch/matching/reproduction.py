@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from comosearch.images.encoding import Encoding, through_jpeg
+from comosearch.matching.blemishes import worst_blemish
 from comosearch.matching.residuals import Residual, residual
 from comosearch.matching.windows import Window
 
@@ -19,6 +20,8 @@ Resampler = Callable[[Window], np.ndarray]
 
 _WINDOW = 256
 _MARGIN = 16  # Where a window's own edge changes what resampling gives.
+_FEW = 0.08
+_CHANGED = 1.5  # As a `worst`: no copy, yet no other picture.
 _QUALITIES = (*range(10, 95, 5), 72, 78, 82, 87, 88, 92)  # What programs offer or default to.
 
 
@@ -87,9 +90,26 @@ class Reproduction:
             self._consider_history()
 
     def of_the_whole(self) -> Residual:
-        if self._is_small:
-            return self.sample
-        return self._as_if_direct(self._tried(self._recipe, self._whole), self._recipe)
+        recipe, target, encoding = self._recipe, self._whole.target, self._encoding
+        predicted, unlike = recipe.applied_to(self._whole), 1.0
+        if self._may_be_exact():
+            unlike = _share_unlike(encoding.applied_to(predicted), target)
+        if not unlike:
+            return self.sample._replace(worst=0, tone=0)
+        found = self.sample
+        if not self._is_small:
+            found = self._as_if_direct(self._compared(predicted, target, recipe), recipe)
+        # Made again to the last bit but in a few places, it was changed there, however little.
+        worst = _CHANGED if unlike < _FEW and recipe.resample else 0
+        if not encoding.is_known and found.explained:
+            worst = min(worst_blemish(predicted, target), _CHANGED)
+        return found._replace(worst=max(found.worst, worst))
+
+    def _may_be_exact(self) -> bool:
+        if self._encoding.steps is None:
+            return False
+        made = self._encoding.applied_to(self._recipe.applied_to(self._window))
+        return _share_unlike(_trimmed(made), _trimmed(self._window.target)) < 0.5
 
     def _consider_history(self) -> None:
         if self.sample.is_noisy:
@@ -116,6 +136,9 @@ class Reproduction:
         predicted, target = recipe.applied_to(window), window.target
         if recipe.resample and window is self._window and not self._is_small:
             predicted, target = _trimmed(predicted), _trimmed(target)
+        return self._compared(predicted, target, recipe)
+
+    def _compared(self, predicted: np.ndarray, target: np.ndarray, recipe: Recipe) -> Residual:
         resampled = recipe.resample is not None
         return residual(
             predicted, target, self._encoding, resampled=resampled, leeway=recipe.leeway
@@ -129,6 +152,19 @@ def _trimmed(pixels: np.ndarray) -> np.ndarray:
         for side in pixels.shape[:2]
     )
     return pixels[down, across]
+
+
+def _share_unlike(made: np.ndarray, target: np.ndarray) -> float:
+    """Of JPEG's 16 × 16 units: those that differ at all, to those with any detail to differ in."""
+    if np.array_equal(made, target):
+        return 0.0
+    rows, columns = (np.arange(0, side, 16) for side in target.shape[:2])
+
+    def greatest(values: np.ndarray) -> np.ndarray:
+        return np.maximum.reduceat(np.maximum.reduceat(values, rows), columns, axis=1).max(axis=2)
+
+    detailed = greatest(target).astype(int) + greatest(~target) - 255 > 16
+    return np.count_nonzero(greatest(cv2.absdiff(made, target))) / max(detailed.sum(), 1)
 
 
 def _best_resampling(window: Window) -> Recipe:
