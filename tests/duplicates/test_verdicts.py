@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageDraw, ImageOps
+from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
 from benchmarks import duplicates_library as made
 from benchmarks.duplicates_library import decoded, encoded, jpeg, png, resize, webp
@@ -144,3 +144,44 @@ def test_any_two_sizes_get_a_verdict_that_keeps_one(sizes, saves, seed):
     found = verdict(first, second)
     assert not (all(removable(first, second)) and found.lead)
     assert not (seed and min(sizes) > 2 and any(found.spare))
+
+
+def webp_at(quality):
+    return lambda image: encoded(image, "WEBP", quality=quality)
+
+
+@pytest.mark.parametrize("save", [webp_at(80), lambda image: jpeg(resize(image, 0.5), quality=80)])
+@pytest.mark.parametrize(("side", "colour"), [(6, (50, -22, -18)), (40, (12, -6, 0)), (4, 50)])
+def test_a_mended_eye_a_tinted_patch_and_a_speck_show_through_any_encoder(save, side, colour):
+    pixels = np.array(decoded(PHOTO), int)
+    pixels[200 : 200 + side, 100 : 100 + side] += colour
+    edit = save(Image.fromarray(pixels.clip(0, 255).astype(np.uint8)))
+    assert removable(PHOTO, save(decoded(PHOTO))) == (False, True)
+    assert removable(PHOTO, edit) == (False, False)
+
+
+@pytest.mark.parametrize("quality", [50, 75, 93])
+@pytest.mark.parametrize(
+    "derive",
+    [
+        lambda image: jpeg(resize(image, 1.1, "BICUBIC"), quality=95),
+        lambda image: jpeg(made.grainy(resize(image, 2), np.random.default_rng(0), 2)),
+        lambda image: jpeg(resize(image, 2).filter(ImageFilter.UnsharpMask(2, 100, 0))),
+        lambda image: webp_at(90)(resize(image, 1.5)),
+        webp_at(95),
+        lambda image: encoded(image, "HEIF", quality=80),
+    ],
+)
+def test_a_jpeg_is_no_copy_of_what_was_enlarged_or_converted_from_it(quality, derive):
+    original = jpeg(resize(photograph("coffee.png"), 0.7), quality=quality)
+    assert not removable(original, derive(decoded(original).copy()))[0]
+
+
+@pytest.mark.parametrize("save", [jpeg, png, webp_at(80)])
+@pytest.mark.parametrize("saturation", [0, 1.6])
+def test_the_colour_of_a_small_thing_on_a_plain_ground_counts(save, saturation):
+    ground = Image.new("RGB", (640, 480), "white")
+    ground.paste(photograph("astronaut.png").resize((60, 60)), (203, 157))
+    original = jpeg(ground, quality=75)
+    edit = save(ImageEnhance.Color(decoded(original)).enhance(saturation))
+    assert removable(original, edit) == (False, False)

@@ -4,16 +4,30 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy import float32, int32
 
-from comosearch.common.jit import fast_kernel
+from comosearch.common.jit import fast_kernel, fast_step
+from comosearch.common.lanes import (
+    cast,
+    greater,
+    greatest,
+    item,
+    lesser,
+    load,
+    repeat,
+    store,
+    total,
+    where,
+)
 
-_BASIS = np.cos(np.outer(np.arange(8), np.arange(8) + 0.5) * np.pi / 8).astype(np.float32) / 2
-_BASIS[0] = 8**-0.5
-_FREQUENCY = np.hypot(*np.mgrid[:8, :8]).astype(np.float32).ravel()
-_LOW = (_FREQUENCY < 2.5).astype(np.float32)
-_MIDDLE = (_FREQUENCY < 4.5) - _LOW
+BASIS = np.cos(np.outer(np.arange(8), np.arange(8) + 0.5) * np.pi / 8).astype(np.float32) / 2
+BASIS[0] = 8**-0.5
+_TRANSPOSED = BASIS.T.copy()
+FREQUENCY = np.hypot(*np.mgrid[:8, :8]).astype(np.float32).ravel()
+_LOW = (FREQUENCY < 2.5).astype(np.float32)
+_MIDDLE = (FREQUENCY < 4.5) - _LOW
 _ALL_PASS = np.ones(64, np.float32)
-_LOW_PASS = np.exp(-(_FREQUENCY**2) / 16)  # What every way of resampling agrees on.
+_LOW_PASS = np.exp(-(FREQUENCY**2) / 16)  # What every way of resampling agrees on.
 _ROUNDING = np.float32(0.8)
 
 EXCESS, CONTRAST, MEAN, SHIFT = range(4)
@@ -55,7 +69,11 @@ def compare_planes(
     sums = np.zeros((3, len(Sums._fields)))
     for at, blocks in enumerate(planes):
         weights = _ALL_PASS if finely and not at else _LOW_PASS
-        _compare_blocks(expected[at], found[at], halves[min(at, 1)], weights, blocks, sums[at])
+        half = halves[min(at, 1)]
+        steps = np.stack([half, 1 / (half * half + 1)])
+        _compare_blocks(
+            expected[at], found[at], steps, weights, np.empty(192, float32), blocks, sums[at]
+        )
     return planes, Sums(*sums[0].tolist())
 
 
@@ -63,89 +81,77 @@ def compare_planes(
 def _compare_blocks(
     expected: np.ndarray,
     found: np.ndarray,
-    halves: np.ndarray,
+    steps: np.ndarray,
     weights: np.ndarray,
+    scratch: np.ndarray,
     blocks: np.ndarray,
     sums: np.ndarray,
 ) -> None:
     """Fill in `blocks`, and add to `sums`, for one plane of each picture.
 
-    A row of blocks is held with the block as its last axis, so that every loop is a vector's.
+    `steps` has the half steps, and then the weight that each gives an error.
     """
-    count = found.shape[1] // 8
-    values = np.empty((2, 64, count), np.float32)
-    scratch = np.empty((64, count), np.float32)
-    for row in range(found.shape[0] // 8):
-        for at in range(64):
-            y = 8 * row + at // 8
-            for block in range(count):
-                source = values[0, at, block] = np.float32(expected[y, 8 * block + at % 8])
-                values[1, at, block] = np.float32(found[y, 8 * block + at % 8]) - source
-        low, high = scratch[0], scratch[1]
-        for at in range(64):
-            for block in range(count):
-                source = values[0, at, block]
-                low[block] = min(low[block], source) if at else source
-                high[block] = max(high[block], source) if at else source
-        for block in range(count):
-            blocks[CONTRAST, row, block] = high[block] - low[block]
-        for side in range(2):
-            _transform(values[side], scratch)
-            _transform(scratch, values[side])
-        _measure(values[0], values[1], halves, weights, scratch[0], sums)
-        for block in range(count):
-            blocks[EXCESS, row, block] = np.sqrt(scratch[0, block]) / 8
-            blocks[MEAN, row, block] = values[0, 0, block] / 8
-            blocks[SHIFT, row, block] = values[1, 0, block] / 8
+    pitch, zero = found.shape[1], repeat(0, float32, 8)
+    for row in range(blocks.shape[1]):
+        coded_error = expected_error = overshot = coded = zero
+        strong = strong_change = fine_error = fine_novelty = zero
+        for column in range(blocks.shape[2]):
+            low, high, excess = zero + 255, zero, zero
+            for y in range(8):
+                at = (8 * row + y) * pitch + 8 * column
+                source = cast(cast(load(expected, at, 8), int32), float32)
+                low, high = lesser(low, source), greater(high, source)
+                store(scratch, 8 * y, source)
+                store(scratch, 64 + 8 * y, cast(cast(load(found, at, 8), int32), float32) - source)
+            _transform(scratch, 0)
+            _transform(scratch, 64)
+            for at in range(0, 64, 8):
+                source, change, half = (
+                    load(scratch, at, 8),
+                    load(scratch, 64 + at, 8),
+                    load(steps, at, 8),
+                )
+                is_low, middle = load(_LOW, at, 8), load(_MIDDLE, at, 8)
+                beyond = greater(abs(change) - half - _ROUNDING, 0)
+                excess += load(weights, at, 8) * beyond * beyond
+                is_coded = where(abs(source + change) > half, is_low, 0)
+                share = is_coded * load(steps, 64 + at, 8)
+                # One changed spot must not outweigh the rest.
+                coded_error += share * lesser(change * change, 4 * (half + 1) * (half + 1))
+                expected_error += share * (half * half * (1 / 3) + 0.1)
+                overshot, coded = overshot + where(beyond > 0, is_coded, 0), coded + is_coded
+                telling = where(abs(source) > 12 + 3 * half, middle * source, 0)
+                strong, strong_change = strong + telling * source, strong_change + telling * change
+                fine_error += (1 - is_low) * change * change
+                fine_novelty += (1 - is_low) * change * (source + change)
+            blocks[EXCESS, row, column] = np.sqrt(total(excess)) / 8
+            blocks[CONTRAST, row, column] = greatest(high) + greatest(0 - low)
+            blocks[MEAN, row, column], blocks[SHIFT, row, column] = scratch[0] / 8, scratch[64] / 8
+        for at, each in enumerate(
+            (
+                coded_error,
+                expected_error,
+                overshot,
+                coded,
+                strong,
+                strong_change,
+                fine_error,
+                fine_novelty,
+            )
+        ):
+            sums[at] += total(each)
 
 
-@fast_kernel
-def _transform(values: np.ndarray, result: np.ndarray) -> None:
-    """The DCT of each block's columns, transposed."""
+@fast_step
+def _transform(scratch: np.ndarray, start: int) -> None:
+    """The DCT of 64 values, in place. It uses the 64 from 128 on."""
     for frequency in range(8):
+        line = repeat(0, float32, 8)
+        for y in range(8):
+            line += load(scratch, start + 8 * y, 8) * BASIS[frequency, y]
+        store(scratch, 128 + 8 * frequency, line)
+    for frequency in range(8):
+        line = repeat(0, float32, 8)
         for x in range(8):
-            for block in range(values.shape[1]):
-                total = np.float32(0)
-                for y in range(8):
-                    total += _BASIS[frequency, y] * values[8 * y + x, block]
-                result[8 * x + frequency, block] = total
-
-
-@fast_kernel
-def _measure(
-    sources: np.ndarray,
-    changes: np.ndarray,
-    halves: np.ndarray,
-    weights: np.ndarray,
-    excess: np.ndarray,
-    sums: np.ndarray,
-) -> None:
-    zero, one = np.float32(0), np.float32(1)
-    for block in range(len(excess)):
-        excess[block] = 0
-    for at in range(64):
-        half, weight, strong_from = halves[at], weights[at], np.float32(12 + 3 * halves[at])
-        most = np.float32((2 * half + 2) ** 2)  # One changed spot must not outweigh the rest.
-        coded = coded_error = over = strong = strong_error = error = novel = zero
-        for block in range(len(excess)):
-            source, change = sources[at, block], changes[at, block]
-            beyond = max(abs(change) - half - _ROUNDING, zero)
-            excess[block] += weight * beyond * beyond
-            is_coded = one if abs(source + change) > half else zero
-            is_strong = one if abs(source) > strong_from else zero
-            coded += is_coded
-            coded_error += is_coded * min(change * change, most)
-            over += is_coded if beyond > zero else zero
-            strong += is_strong * source * source
-            strong_error += is_strong * source * change
-            error += change * change
-            novel += change * (source + change)
-        share = _LOW[at] / (half * half + 1)
-        sums[0] += share * coded_error
-        sums[1] += share * coded * (half * half / 3 + 0.1)
-        sums[2] += _LOW[at] * over
-        sums[3] += _LOW[at] * coded
-        sums[4] += _MIDDLE[at] * strong
-        sums[5] += _MIDDLE[at] * strong_error
-        sums[6] += (1 - _LOW[at]) * error
-        sums[7] += (1 - _LOW[at]) * novel
+            line += load(_TRANSPOSED, 8 * x, 8) * item(scratch, 128 + 8 * frequency + x)
+        store(scratch, start + 8 * frequency, line)

@@ -103,7 +103,9 @@ def _framing(pictures: tuple[np.ndarray, np.ndarray], laid: Overlay) -> list[Cha
         blank = [_is_blank_outside(pictures[at], ways[at]) for at in (0, 1)]
         if np.abs(inward[:2, 2]).max() > 1.5 * pixel or not any(blank):
             raise OtherShot
-        return [Change(at, 8, "tilted", "the whole frame") for at in (0, 1) if blank[at]]
+        if all(blank):  # The picture has a plain ground, which breaks off at the corners of one.
+            blank = [_has_seam(fitted(pictures[at], 512, 16), ways[1 - at]) for at in (0, 1)]
+        return [Change(at, 8 * blank[at], "tilted", "the whole frame") for at in (0, 1)]
     area = abs(np.linalg.det(inward))
     if _has_seam(outer, inward):
         around = ~covered(np.linalg.inv(inward), outer.shape)

@@ -45,11 +45,14 @@ class Trial:
     @classmethod
     def of(cls, first: Version, second: Version, turn: np.ndarray) -> "Trial":
         trial = cls((first, second), turn, [None, None])
-        small = int(second.pixels < first.pixels)
-        for at in (small, 1 - small):
+        for at in (trial.smaller, 1 - trial.smaller):
             if not trial.versions[at].is_reduced:
                 trial.residuals[at] = trial._attempt(at)
         return trial
+
+    @property
+    def smaller(self) -> int:
+        return int(self.versions[1].pixels < self.versions[0].pixels)
 
     @property
     def same_size(self) -> bool:

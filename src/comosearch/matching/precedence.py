@@ -9,12 +9,16 @@ import numpy as np
 
 from comosearch.matching.copies import DIRECT, POSSIBLE, Trial, misfit
 from comosearch.matching.reproduction import miss_of
+from comosearch.matching.traces import Trace, trace_in
 from comosearch.matching.windows import Window
 
 DETAIL, EARLIER = "the most detail", "the earlier encoding"
 _SMALLER = "the size that it was enlarged from"
 
 _CLEAR = 0.1  # The least telling difference in misfit.
+_SOME_LATTICE, _CLEAR_LATTICE = 0.1, 0.2
+_LITTLE_NOVELTY = 2.2
+_SHARPENED = 1.35
 
 
 class Order(NamedTuple):
@@ -26,15 +30,33 @@ class Order(NamedTuple):
 
 def order(trial: Trial) -> Order:
     """Of two frames of which at least one explains the other."""
+    found = _order_by_fit(trial)
+    if (at := _suspected_source(trial)) is None or (found.source == at and found.is_sure):
+        return found
+    return _order_by_trace(trial, at) or found
+
+
+def _suspected_source(trial: Trial) -> int | None:
+    """The frame that looks the lesser, and would be lost if the other was in truth made from it."""
+    steps = [encoding.coarseness for encoding in trial.encodings]
+    at = int(steps[1] > steps[0]) if trial.same_size else trial.smaller
+    if len(trial.measured) < 2 or trial.encodings[at].lossless:
+        return None
+    if trial.same_size and (steps[at] <= 1.3 * steps[1 - at] or trial.measured[at].is_exact):
+        return None
+    return at
+
+
+def _order_by_fit(trial: Trial) -> Order:
     misfits = [
         misfit(encoding, found) if found and found.badness <= 2 else np.inf
         for encoding, found in zip(trial.encodings, trial.residuals, strict=True)
     ]
+    known = [encoding.is_known for encoding in trial.encodings]
     if not trial.same_size:
         return _order_of_sizes(trial, misfits)
     if np.inf in misfits:
         return Order(trial.explained.index(False), DETAIL)
-    known = [encoding.is_known for encoding in trial.encodings]
     if all(known):
         return _order_of_encodings(trial)
     if not any(known):
@@ -47,17 +69,42 @@ def order(trial: Trial) -> Order:
     return Order(at, EARLIER if is_finer else DETAIL, is_sure)
 
 
+def _order_by_trace(trial: Trial, at: int) -> Order | None:
+    """If the other frame shows that it was made from this one, though it is larger or finer."""
+    own, other, theirs = trial.encodings[at], trial.encodings[1 - at], trial.measured[1 - at]
+    trace, merit = _trace(trial, at), EARLIER if trial.same_size else _SMALLER
+    if trace.lattice > _SOME_LATTICE:
+        is_sure = trace.lattice > _CLEAR_LATTICE and not (trial.same_size and other.is_known)
+        return Order(at, merit, is_sure)
+    if own.is_known:
+        return None
+    # A lossy encoder would have strayed further from a source that has so little else.
+    if trace.novelty < _LITTLE_NOVELTY and theirs.badness < 3:
+        return Order(at, merit, is_sure=theirs.explained and other.is_known)
+    return Order(1 - at, DETAIL, is_sure=False) if trace.gain > _SHARPENED else None
+
+
+def _trace(trial: Trial, at: int) -> Trace:
+    return trace_in(*trial.layers(at)[0], trial.encodings[at], trial.encodings[1 - at])
+
+
 def _order_of_sizes(trial: Trial, misfits: list[float]) -> Order:
     """A soft photo follows from its reduction nearly as well as an enlargement would."""
-    large = int(trial.versions[1].pixels > trial.versions[0].pixels)
-    small = 1 - large
-    if misfits[large] < min(DIRECT, misfits[small] - _CLEAR):
+    small, large = trial.smaller, 1 - trial.smaller
+    if misfits[large] < min(DIRECT, misfits[small] - _CLEAR) or _is_exact(trial, large):
         return Order(small, _SMALLER)
+    if trial.encodings[small].lossless and misfits[large] < POSSIBLE < misfits[small]:
+        return Order(small, _SMALLER, is_sure=False)
     if not trial.explained[small]:
         return Order(small, _SMALLER, is_sure=False)
     is_direct = misfits[small] < min(POSSIBLE, misfits[large] - _CLEAR)
     is_sure = is_direct or misfits[large] > misfits[small] + 2
     return Order(large, DETAIL, is_sure)
+
+
+def _is_exact(trial: Trial, at: int) -> bool:
+    found = trial.residuals[at]
+    return bool(trial.encodings[at].lossless and found and found.explained and not found.error)
 
 
 def _order_of_encodings(trial: Trial) -> Order:
@@ -82,6 +129,8 @@ def _reproduced_from(trial: Trial) -> int | None:
 
 def later_encoding(trial: Trial) -> int | None:
     """Of two frames that differ only in places: the one whose encoding accounts for the rest."""
+    if (at := _suspected_source(trial)) is not None and _trace(trial, at).lattice > _CLEAR_LATTICE:
+        return 1 - at
     if len(trial.measured) < 2 or min(found.tone for found in trial.measured) > 2:
         return None
     if trial.same_size and (source := _reproduced_from(trial)) is not None:

@@ -84,7 +84,9 @@ class Reproduction:
         self._recipe = Recipe(None if source.shape == target.shape else _RESAMPLERS[0])
         self.sample = self._tried(self._recipe, self._window)
         """The residual of a window."""
-        if self._recipe.resample and (self.sample.is_noisy or not self.sample.explained):
+        # Only the very resampler shows an enlargement, which its source follows from nearly as well.
+        is_in_doubt = self.sample.is_noisy or not self.sample.explained or source.size < target.size
+        if self._recipe.resample and is_in_doubt:
             self._consider(_best_resampling(self._window), gain=1)
         if self._encoding.is_known and self.sample.tone < 4:
             self._consider_history()
@@ -95,7 +97,7 @@ class Reproduction:
         if self._may_be_exact():
             unlike = _share_unlike(encoding.applied_to(predicted), target)
         if not unlike:
-            return self.sample._replace(worst=0, tone=0)
+            return self.sample._replace(worst=0, tone=0, is_exact=True)
         found = self.sample
         if not self._is_small:
             found = self._as_if_direct(self._compared(predicted, target, recipe), recipe)
@@ -156,15 +158,15 @@ def _trimmed(pixels: np.ndarray) -> np.ndarray:
 
 def _share_unlike(made: np.ndarray, target: np.ndarray) -> float:
     """Of JPEG's 16 × 16 units: those that differ at all, to those with any detail to differ in."""
-    if np.array_equal(made, target):
+    if not cv2.norm(made, target, cv2.NORM_INF):
         return 0.0
-    rows, columns = (np.arange(0, side, 16) for side in target.shape[:2])
 
-    def greatest(values: np.ndarray) -> np.ndarray:
-        return np.maximum.reduceat(np.maximum.reduceat(values, rows), columns, axis=1).max(axis=2)
+    def greatest(rgb: np.ndarray) -> np.ndarray:
+        rows = np.array([rgb[top : top + 16].max(axis=0) for top in range(0, len(rgb), 16)])
+        return np.maximum.reduceat(rows.reshape(len(rows), -1), range(0, rows[0].size, 48), axis=1)
 
-    detailed = greatest(target).astype(int) + greatest(~target) - 255 > 16
-    return np.count_nonzero(greatest(cv2.absdiff(made, target))) / max(detailed.sum(), 1)
+    detailed = greatest(cv2.absdiff(target[:-4], target[4:])) > 8 if len(target) > 4 else 0
+    return np.count_nonzero(greatest(cv2.absdiff(made, target))) / max(np.sum(detailed), 1)
 
 
 def _best_resampling(window: Window) -> Recipe:

@@ -24,6 +24,7 @@ _STRIP_PIXELS = 1 << 18
 _CONTRASTS = np.array([4, 8, 16, 32, 64, 128])
 _LEAST = 0.7
 _QUIET = 0.02
+_COLOURED = 2
 
 
 class _Tolerance(NamedTuple):
@@ -34,7 +35,8 @@ class _Tolerance(NamedTuple):
     slope: float = 0.006
     least_usual: float = 0.1
 
-    def exceeded(self, excess: np.ndarray, contrast: np.ndarray) -> float:
+    def exceeded(self, excess: np.ndarray, contrast: np.ndarray, own: np.ndarray) -> float:
+        """The ceiling follows the plane's `own` contrast, as that of another says little of it."""
         bands = np.searchsorted(_CONTRASTS, contrast, side="right")
         usual, plainer = np.zeros(len(_CONTRASTS) + 1), 0.0
         for band in range(len(usual)):
@@ -46,7 +48,9 @@ class _Tolerance(NamedTuple):
                 level = max(level, 1.7 * plainer)
             usual[band], plainer = max(level, self.least_usual * (len(values) < 60)), level
         adapted = self.floor + self.slope * contrast + 3.5 * usual[bands]
-        return float((excess / np.minimum(adapted, self.ceiling + 0.07 * contrast)).max())
+        return float(
+            (excess / np.minimum(adapted, self.ceiling + 0.06 * own + 0.01 * contrast)).max()
+        )
 
 
 # For luma, chroma and the drift of the mean, where the encoder's steps are known and where not.
@@ -75,6 +79,8 @@ class Residual(NamedTuple):
     """The share of those coefficients that are more than half a step out."""
     error: float
     """The root mean square of the fine differences."""
+    is_exact: bool = False
+    """Whether encoding the source gave every pixel."""
 
     @property
     def badness(self) -> float:
@@ -114,9 +120,13 @@ def residual(
     worst = max(
         float((luma[EXCESS] / (_LEAST + in_luma.slope * contrast)).max())
         if finely
-        else in_luma.exceeded(luma[EXCESS], around),
-        in_chroma.exceeded(colour[EXCESS], cv2.dilate(around, np.ones((2, 2)))[1::2, 1::2]),
-        in_drift.exceeded(drift, around / 4) * (1 if known or resampled else 1.25),
+        else in_luma.exceeded(luma[EXCESS], around, around),
+        in_chroma.exceeded(
+            colour[EXCESS],
+            cv2.dilate(around, np.ones((2, 2)))[1::2, 1::2],
+            cv2.dilate(colour[CONTRAST], np.ones((3, 3))),
+        ),
+        in_drift.exceeded(drift, around / 4, around / 4) * (1 if known or resampled else 1.25),
     )
 
     error = float(np.sqrt(sums.fine_error / (64 * luma[0].size)))
@@ -179,10 +189,23 @@ def _lopsidedness(blocks: np.ndarray, contrast: np.ndarray, least: float) -> flo
 
 
 def _tint(blocks: np.ndarray, rounding: float) -> float:
-    """How far chroma moved or was scaled over the whole picture, over what is tolerated."""
-    means, shifts = blocks[MEAN].ravel() - 128, blocks[SHIFT].ravel()
-    alike = np.bincount(blocks[MEAN].ravel().round().astype(np.intp)).max() / len(means)
-    tolerated = 0.3 + 1.5 * rounding * alike + 4 / np.sqrt(len(means))
+    """How far chroma moved or was scaled, over what is tolerated.
+
+    That is over the whole picture, and over its coloured part, which a plain ground would outweigh.
+    """
+    shifts = blocks[SHIFT].ravel()
+    means = blocks[MEAN].ravel() - 128 + shifts / 2
+    is_coloured = np.abs(means) + np.abs(shifts) / 2 > _COLOURED + rounding
+    return max(_tint_of(means[some], shifts[some], rounding) for some in (np.s_[:], is_coloured))
+
+
+def _tint_of(means: np.ndarray, shifts: np.ndarray, rounding: float) -> float:
+    if not len(means):
+        return 0.0
+    alike = np.bincount((means - shifts / 2 + 128).round().astype(np.intp).clip(0)).max() / len(
+        means
+    )
+    tolerated = 0.3 + 1.5 * rounding * alike + (1 + 2 * rounding) / np.sqrt(len(means))
     strength = np.sqrt(np.mean(means**2)) + 1e-3
     scaling = abs(np.mean(means * shifts)) / strength / (tolerated + 0.02 * strength)
     return float(max(abs(shifts.mean()) / (tolerated + 0.4), scaling))

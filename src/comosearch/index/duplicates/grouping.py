@@ -128,7 +128,15 @@ class _Circle:
     def _faults(self, keeper: int, around: dict[int, Verdict]) -> tuple:
         against = -sum(min(verdict.lead, 0) for verdict in around.values())
         copies = sum(verdict.lead > 0 and is_spare(verdict) for verdict in around.values())
-        return not self._is_chosen(keeper), against, -copies, -len(around), self._rank(keeper)
+        is_a_copy = any(v.lead < 0 and is_spare(v.reversed()) for v in around.values())
+        return (
+            not self._is_chosen(keeper),
+            is_a_copy,
+            against,
+            -copies,
+            -len(around),
+            self._rank(keeper),
+        )
 
     def _around(self, keeper: int) -> Iterator[tuple[int, Verdict]]:
         """Spread out from the keeper, through those that turn out to be its kin."""
