@@ -7,6 +7,7 @@ import os
 import sqlite3
 import zipfile
 from contextlib import closing
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -55,3 +56,12 @@ def test_its_pictures_are_described_now_as_they_were_then(frozen, tmp_path):
         assert np.unpackbits(np.frombuffer(made, "u1") ^ np.frombuffer(record, "u1")).mean() < 0.02
     [hit] = frozen.search(tmp_path / "photos/2.png", 1, region=(100, 60, 160, 120))
     assert (Path(hit.path).stem, hit.confirmed) == ("2", True)
+
+
+def test_an_indexed_file_scores_one_whatever_described_it(frozen, tmp_path, described):
+    file = tmp_path / "photos/1.jpg"
+    for query in (file, file.read_bytes(), BytesIO(file.read_bytes())):
+        [hit] = frozen.search(query, 1)
+        assert (Path(hit.path).name, hit.score, described) == ("1.jpg", 1, {})
+    [hit] = frozen.search(file.read_bytes()[:-3] + b"\0\xff\xd9", 1)  # Of the same size.
+    assert (hit.score > 0.99, bool(described)) == (True, True)

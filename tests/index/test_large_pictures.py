@@ -1,7 +1,10 @@
 import os
 import shutil
+import sys
 
 import numpy as np
+import psutil
+import pytest
 from PIL import Image
 
 from benchmarks.measure import run_process
@@ -29,3 +32,18 @@ def test_memory_is_bounded_when_every_thread_meets_a_huge_png(tmp_path):
     assert run_process(COMO[0], "-c", MANY_THREADS, first.parent, env=os.environ)[1] < 1e9
     with Index() as index:
         assert len(index) == 6
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the process's count of bytes read")
+@pytest.mark.parametrize("name", ["photo.jpg", "photo.png", "photo.tif", "panorama.jpg"])
+def test_indexing_reads_a_file_once(tmp_path, name):
+    shape = (500, 4000, 3) if name == "panorama.jpg" else (1200, 1600, 3)
+    noise = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
+    with Index(tmp_path / "index") as index:
+        index.add(save(noise[1:], tmp_path / "first" / name))  # All else is read now.
+        file, counters = save(noise, tmp_path / "second" / name), psutil.Process().io_counters
+        before = counters().read_chars
+        index.add(file)
+        read = counters().read_chars - before
+    cache = sum(each.stat().st_size for each in index.folder.glob("*.faiss"))
+    assert 1 <= read / file.stat().st_size < 1.5 + cache / file.stat().st_size

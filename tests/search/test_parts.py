@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageOps
 from comosearch import Index, Model
 from comosearch.bovw.vocabulary import Vocabulary, flipped
 from comosearch.index import limits
-from comosearch.matching.inverted_file import InvertedFile, Lookups
+from comosearch.matching.inverted_file import InvertedFile, Lookups, Postings
 from comosearch.matching.local_features import LocalFeatures
 from comosearch.matching.nearest_codes import NUMBER_BITS, two_nearest
 from comosearch.matching.verification import verify
@@ -153,9 +153,9 @@ def test_scanning_the_lists_finds_what_faiss_does(pictures):
     model = Model.shipped()
     vocabulary = Vocabulary(model.local_features.vocabulary.centres[:41, :, :40])
     few = [LocalFeatures.read(model.describe(painting(n))["local_features"]) for n in range(2)]
-    content, starts = InvertedFile.serialise(
-        vocabulary, [few[:1], few * (pictures // 2)][: 1 + (pictures > 1)]
-    )
+    held = few[:1] + few * (pictures // 2)
+    postings = Postings.of(held, np.arange(len(held)), vocabulary)
+    content, starts = InvertedFile.serialise(len(vocabulary), [postings])
     lookups = Lookups.of(few[0], vocabulary, 2000)
     found = InvertedFile(content, starts).matches(lookups)
     index = faiss.deserialize_index_binary(content[content.tobytes().index(b"IBwF") :])
@@ -170,3 +170,17 @@ def test_scanning_the_lists_finds_what_faiss_does(pictures):
         found.lookups, np.arange(len(ends) - 1).repeat(np.diff(ends).astype(int))
     )
     np.testing.assert_array_equal((found.distances, found.ids), (distances, ids))
+
+
+def test_a_cache_that_followed_changes_is_the_one_that_would_be_built_anew(tmp_path, monkeypatch):
+    monkeypatch.setattr("comosearch.index.store.segments._MOST_UNSAVED", 0)
+    photos = [save(painting(number), tmp_path / f"photos/{number}.png") for number in range(6)]
+    with Index(folder := tmp_path / "index") as index:
+        index.add(photos[:4])
+        index.remove(photos[0], photos[2])
+        index.add(photos[4:])
+    [followed] = folder.glob("*.faiss")  # Its name ends in a checksum of all that it holds.
+    followed.unlink()
+    with Index(folder) as index:
+        index.search(photos[1])
+    assert list(folder.glob("*.faiss")) == [followed]

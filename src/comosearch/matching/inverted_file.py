@@ -6,7 +6,7 @@ and a kernel scans them where they lie: FAISS's own search takes several times a
 lists, and opening the file takes it 10 MB.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import faiss
@@ -29,6 +29,7 @@ _ENTRY_BYTES = 16
 _MOST_WORDS_A_KEYPOINT = 24
 _FEW_LISTS = 2000
 _LISTS_AHEAD = 3
+_LISTS_AT_A_TIME = 512
 
 
 class Lookups(NamedTuple):
@@ -61,6 +62,27 @@ class Matches(NamedTuple):
     pictures: np.ndarray
 
 
+class Postings(NamedTuple):
+    """Entries for an inverted file, one list after another."""
+
+    signatures: np.ndarray
+    ids: np.ndarray
+    words: np.ndarray
+
+    @classmethod
+    def of(
+        cls, pictures: Sequence[LocalFeatures], positions: np.ndarray, vocabulary: Vocabulary
+    ) -> "Postings":
+        codes = np.hstack([each.codes for each in pictures])
+        words, flips = (column[:, 0] for column in vocabulary.assign(codes, 1))
+        layouts = np.array([position_layout(*each.size) for each in pictures], np.int64)
+        ids = positions.astype(np.int64) << PICTURE_SHIFT | layouts << LAYOUT_SHIFT
+        ids = ids.repeat([len(each.frames) for each in pictures])
+        ids |= flips.astype(np.int64) << FLIP_SHIFT | np.hstack([each.frames for each in pictures])
+        order = np.argsort(words.astype(np.uint16), kind="stable")
+        return cls(_signatures(codes, flips)[order], ids[order], words[order])
+
+
 class InvertedFile:
     def __init__(self, content: np.ndarray, starts: np.ndarray) -> None:
         """`content` ends in a FAISS index, and `starts` counts the entries before each list."""
@@ -70,32 +92,34 @@ class InvertedFile:
         self._lists.flags.writeable = self._starts.flags.writeable = False
 
     @staticmethod
-    def serialise(
-        vocabulary: Vocabulary, batches: Iterable[Sequence[LocalFeatures]]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The arguments for an inverted file of some pictures, known by their position."""
+    def serialise(words: int, batches: Iterable[Postings]) -> tuple[np.ndarray, np.ndarray]:
+        """The arguments for an inverted file with a list for each of so many words."""
         # The vocabulary assigns the words, so FAISS's own quantiser stays empty.
         quantiser = faiss.IndexBinaryFlat(_SIGNATURE_BITS)
-        index = faiss.IndexBinaryIVF(quantiser, _SIGNATURE_BITS, len(vocabulary))
-        index.is_trained, first, sizes = True, 0, np.zeros(len(vocabulary) + 1, np.int64)
+        index = faiss.IndexBinaryIVF(quantiser, _SIGNATURE_BITS, words)
+        index.is_trained, sizes = True, np.zeros(words + 1, np.int64)
         for batch in batches:
-            codes = np.hstack([each.codes for each in batch])
-            words, flips = (column[:, 0] for column in vocabulary.assign(codes, 1))
-            pictures = [
-                position << PICTURE_SHIFT | position_layout(*each.size) << LAYOUT_SHIFT
-                for position, each in enumerate(batch, first)
-            ]
-            ids = np.repeat(np.array(pictures, np.int64), [len(each.frames) for each in batch])
-            ids |= flips.astype(np.int64) << FLIP_SHIFT | np.hstack([each.frames for each in batch])
-            order = np.argsort(words.astype(np.uint16), kind="stable")  # One list at a time.
-            columns = _signatures(codes, flips)[order], ids[order], words[order]
-            index.add_core(len(order), *map(faiss.swig_ptr, columns))
-            sizes += np.bincount(words + 1, minlength=len(sizes))
-            first += len(batch)
+            index.add_core(len(batch.ids), *map(faiss.swig_ptr, batch))
+            sizes += np.bincount(batch.words + 1, minlength=len(sizes))
         content = faiss.serialize_index_binary(index)
         index.reset()
         padding = np.zeros(-len(content) % 8, np.uint8)  # So that the lists lie on whole words.
         return np.concatenate([padding, content]), sizes.cumsum(dtype=np.uint32)
+
+    def moved(self, positions: np.ndarray) -> Iterator[Postings]:
+        """Its entries, with each picture at a new position, or left out for one of -1."""
+        shifts = positions - np.arange(len(positions)) << PICTURE_SHIFT
+        for first in range(0, len(self._starts) - 1, _LISTS_AT_A_TIME):
+            starts = self._starts[first : first + _LISTS_AT_A_TIME + 1].astype(np.int64)
+            sizes = np.diff(starts)
+            places = np.arange(starts[0], starts[-1]) + starts[:-1].repeat(sizes)
+            ids = self._lists[places + sizes.repeat(sizes)]
+            kept = (positions >= 0)[pictures := ids >> PICTURE_SHIFT]
+            yield Postings(
+                self._lists[places[kept]].view(np.uint8),
+                (ids + shifts[pictures])[kept],
+                np.arange(first, first + len(sizes)).repeat(sizes)[kept],
+            )
 
     def matches(self, lookups: Lookups) -> Matches:
         """The entries within the radius of each look-up's signature."""

@@ -84,7 +84,7 @@ class Reproduction:
         self._recipe = Recipe(None if source.shape == target.shape else _RESAMPLERS[0])
         self.sample = self._tried(self._recipe, self._window)
         """The residual of a window."""
-        # Only the very resampler shows an enlargement, which its source follows from nearly as well.
+        # Only the very resampler shows an enlargement, from which its source follows as well.
         is_in_doubt = self.sample.is_noisy or not self.sample.explained or source.size < target.size
         if self._recipe.resample and is_in_doubt:
             self._consider(_best_resampling(self._window), gain=1)

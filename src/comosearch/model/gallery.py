@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from comosearch.matching.flat_index import FlatIndex, squared_norms
-from comosearch.matching.inverted_file import InvertedFile, Lookups
+from comosearch.matching.inverted_file import InvertedFile, Lookups, Postings
 from comosearch.matching.local_features import LocalFeatures
 from comosearch.model.extractors.base import Arrays, Features
 from comosearch.model.fusion import STATISTICS, Group, s_norm
@@ -65,16 +65,10 @@ class Gallery:
             arrays |= each.scanned_arrays(records(name))
         return cls(model, arrays, compressed=compressed)
 
-    @classmethod
-    def with_inverted_file(cls, model: "Model", records: Records, *, compressed: bool) -> "Gallery":
-        """Its keypoints can be voted with too, if the model keeps any."""
-        gallery = cls.build(model, records, compressed=compressed)
-        if model.verifies:
-            batches = (list(map(LocalFeatures.read, some)) for some in records(_LOCAL))
-            gallery.arrays[_LOCAL], gallery.arrays[_STARTS] = InvertedFile.serialise(
-                model.local_features.vocabulary, batches
-            )
-        return gallery
+    def add_inverted_file(self, batches: Iterable[Postings]) -> None:
+        """So that its keypoints can be voted with too."""
+        words = len(self._model.local_features.vocabulary)
+        self.arrays[_LOCAL], self.arrays[_STARTS] = InvertedFile.serialise(words, batches)
 
     @cached_property
     def inverted_file(self) -> InvertedFile:

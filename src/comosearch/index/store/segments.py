@@ -18,6 +18,8 @@ from comosearch.index.store import contents, models
 from comosearch.index.store.cache_files import SUFFIX, read_cache, write_cache
 from comosearch.index.store.connection import Database
 from comosearch.index.store.database import Store
+from comosearch.matching.inverted_file import Postings
+from comosearch.matching.local_features import LocalFeatures
 from comosearch.model import Model
 from comosearch.model.gallery import Gallery, Records
 
@@ -104,8 +106,7 @@ class Segments:
 
         frames, tags = _members(db, segment)
         if saved:
-            at = np.searchsorted(frames, saved.frames).clip(max=len(frames) - 1)
-            alive = (frames[at] == saved.frames) & (tags[at] == saved.tags)
+            alive = (at := _positions(saved, frames, tags)) >= 0
             unsaved = np.delete(np.arange(len(frames)), at[alive])
             most = _MOST_UNSAVED if is_final else _MOST_UNSAVED_BESIDE_A_WRITER
             if len(unsaved) <= most and (alive.all() or (alive.any() and not is_final)):
@@ -115,7 +116,8 @@ class Segments:
                     parts.append(_build(db, model, segment, frames[unsaved], tags[unsaved]))
                 return parts
 
-        part = _build(db, model, segment, frames, tags)
+        part = _build(db, model, segment, frames, tags, saved)
+        del saved  # Windows deletes no file that is mapped.
         stale, arrays = self._files(segment), part.gallery.arrays | {"frames": frames, "tags": tags}
         with suppress(OSError):  # A read-only or full disk costs only time: this is a cache.
             file = write_cache(self._store.folder, segment.stem, arrays)
@@ -140,11 +142,38 @@ def _members(db: Database, segment: _Segment) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _build(
-    db: Database, model: Model, segment: _Segment, frames: np.ndarray, tags: np.ndarray
+    db: Database,
+    model: Model,
+    segment: _Segment,
+    frames: np.ndarray,
+    tags: np.ndarray,
+    earlier: Part | None = None,
 ) -> Part:
+    """Finding keypoints' words takes most of the time, so those of an `earlier` part are reused."""
+
+    def postings() -> Iterator[Postings]:
+        new = np.arange(len(frames))
+        if earlier:
+            positions = _positions(earlier, frames, tags)
+            new = np.delete(new, positions[positions >= 0])
+            yield from earlier.gallery.inverted_file.moved(positions)
+        for start in range(0, len(new), _RECORDS_AT_A_TIME):
+            some = new[start : start + _RECORDS_AT_A_TIME]
+            records = contents.records_of(db, model, "local_features", frames[some].tolist())
+            pictures = list(map(LocalFeatures.read, records))
+            yield Postings.of(pictures, some, model.local_features.vocabulary)
+
     records = stored_records(db, model, frames.tolist())
-    gallery = Gallery.with_inverted_file(model, records, compressed=segment.compressed)
+    gallery = Gallery.build(model, records, compressed=segment.compressed)
+    if model.verifies:
+        gallery.add_inverted_file(postings())
     return Part(gallery, frames, tags)
+
+
+def _positions(part: Part, frames: np.ndarray, tags: np.ndarray) -> np.ndarray:
+    """Where each of a part's frames is among these, or -1."""
+    at = np.searchsorted(frames, part.frames).clip(max=len(frames) - 1)
+    return np.where((frames[at] == part.frames) & (tags[at] == part.tags), at, -1)
 
 
 def stored_records(db: Database, model: Model, frames: list[int]) -> Records:
