@@ -111,7 +111,10 @@ def test_light_commands_import_nothing_heavy(tmp_path, command):
 
 
 def test_the_demo_finds_a_crop_a_turned_copy_and_a_duplicate(tmp_path):
-    crop, turned, duplicate = como("demo").stdout.split("\n\n")[1:4]
+    shown = como("demo", "--html", page := tmp_path / "demo.html").stdout
+    crop, turned, duplicate, card = shown.split("\n\n")[1:5]
+    assert [line.split()[0] for line in card.splitlines()[2:]] == ["variant", "new", "identical"]
+    assert all(f"<mark>{mark}" in page.read_text("utf-8") for mark in ("Query", "copy", "new"))
     assert "astronaut.png" in crop.splitlines()[2]
     assert "coins.png" in turned.splitlines()[2]
     relations = [line.split()[0] for line in duplicate.splitlines()[2:]]

@@ -16,6 +16,7 @@ from comosearch import __version__
 from comosearch.cli import (
     annotate,
     collection,
+    demo,
     duplicates,
     evaluation,
     finding,
@@ -29,7 +30,17 @@ from comosearch.common.errors import ComoError
 from comosearch.common.work import before_first_compile
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for commands in (collection, finding, duplicates, serve, annotate, models, evaluation, tuning):
+for commands in (
+    collection,
+    finding,
+    demo,
+    duplicates,
+    serve,
+    annotate,
+    models,
+    evaluation,
+    tuning,
+):
     app.add_typer(commands.app)
 
 

@@ -134,9 +134,13 @@ def check(
         for result in results:
             emit(asdict(result))
     elif results:
-        table(("Status", "Path"), [(result.status, _described(result)) for result in results])
+        show_checked(results)
     for line in _conclusion(results):
         say(line)
+
+
+def show_checked(results: "list[Checked]") -> None:
+    table(("Status", "Path"), [(result.status, _described(result)) for result in results])
 
 
 def _described(result: "Checked") -> str:

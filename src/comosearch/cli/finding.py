@@ -1,12 +1,10 @@
-"""`como search` and `demo`."""
+"""`como search`."""
 
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from comosearch.cli.duplicates import show_group
 from comosearch.cli.filters import checked_filter
 from comosearch.cli.options import (
     AsJson,
@@ -18,13 +16,11 @@ from comosearch.cli.options import (
     Within,
     paths_argument,
 )
-from comosearch.cli.output import emit, progress_bar, say, show, table
+from comosearch.cli.output import emit, say, show, table
 from comosearch.cli.phrases import phrase_in, say_how_it_fits, say_unseen
-from comosearch.cli.serve import offer_the_page
 from comosearch.cli.streams import reader_has_left
-from comosearch.common.errors import ImageError, InputError
+from comosearch.common.errors import ImageError
 from comosearch.common.outputs import Output, check_outputs
-from comosearch.common.text import counted
 from comosearch.common.work import map_threads
 
 if TYPE_CHECKING:
@@ -109,7 +105,7 @@ def search(
                 found = [hit.to_dict() for hit in hits]
                 emit({"query": query or text or keyword, "hits": found} | facts)
             else:
-                _show_hits(" + ".join(filter(None, (query, text))) or f"Keyword: {keyword}", hits)
+                show_hits(" + ".join(filter(None, (query, text))) or f"Keyword: {keyword}", hits)
             if text and not query and (hits or min_score is None):
                 say_how_it_fits(text, hits)
             if reader_has_left() and not html:
@@ -136,7 +132,7 @@ def _parse_region(text: str) -> "Region":
     return x, y, width, height
 
 
-def _show_hits(title: str, hits: "list[Hit]") -> None:
+def show_hits(title: str, hits: "list[Hit]") -> None:
     show(title)
     paged = any(hit.frame for hit in hits)
     rows = [
@@ -152,44 +148,3 @@ def _show_hits(title: str, hits: "list[Hit]") -> None:
     else:
         show("No matches.")
     show("")
-
-
-@app.command()
-def demo(
-    photos: Annotated[
-        Path | None, typer.Argument(metavar="[FOLDER]", help="Your photos, in place of samples.")
-    ] = None,
-    html: HtmlFile = None,
-    force: Force = False,
-) -> None:
-    """Show a crop, a turned copy and duplicates being found, in a temporary index."""
-    from tempfile import TemporaryDirectory
-
-    from comosearch.images.samples import sample_photos, write_copies, write_edits
-    from comosearch.index import Index
-    from comosearch.reports.sheets import write_search_sheet
-
-    check_outputs([(html, Output.PAGE)], force=force)
-    with TemporaryDirectory(prefix="como-") as scratch, Index(Path(scratch, "index")) as index:
-        with progress_bar() as progress:
-            index.add([photos] if photos else sample_photos(), progress=progress)
-        if not (originals := [entry.path for entry in index.entries()]):
-            raise InputError(f"There are no readable pictures in {photos}.")
-        show(f"Indexed {counted(len(originals), 'photo')}.")
-        show("")
-        crop, turned = write_edits(originals, Path(scratch))
-        results = [(str(query), index.search(query, 3)) for query in (crop, turned)]
-        _show_hits("Where is this crop from?", results[0][1])
-        _show_hits("Which photo is this, turned on its side?", results[1][1])
-        twin, small = write_copies(originals, Path(scratch))
-        index.add(crop, twin, small)
-        with progress_bar() as progress:
-            groups = index.duplicates(progress=progress)
-        for group in groups:
-            if any(Path(entry.path).samefile(small) for entry in group):
-                show_group("Three files were added. Which can go?", group)
-        if html:
-            write_search_sheet(html, [*results, (str(small), index.search(small, 3))])
-            say(f"Wrote {html}.")
-        show("Next: como serve, to choose your own folders in a browser; or como index ~/Pictures")
-        offer_the_page(index)

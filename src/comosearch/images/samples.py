@@ -5,7 +5,7 @@ import shutil
 from importlib.util import find_spec
 from pathlib import Path
 
-from PIL import Image
+from PIL import Image, ImageDraw, ImageOps
 
 from comosearch.common.errors import require_extra
 from comosearch.images.reading import load_picture
@@ -46,3 +46,17 @@ def write_copies(originals: list[str], folder: Path) -> tuple[Path, Path]:
     photo = Image.fromarray(load_picture(source).rgb)
     photo.resize((-(-photo.width // 2), -(-photo.height // 2))).save(small, quality=80)
     return twin, small
+
+
+def write_card(originals: list[str], folder: Path) -> Path:
+    """Write a folder with one of the photos, a captioned one, and a picture of something else."""
+    (card := folder / "card").mkdir()
+    source = originals[len(originals) // 4]
+    shutil.copyfile(source, card / f"imported{Path(source).suffix}")
+    photo = Image.fromarray(load_picture(source, 1600).rgb)
+    place, size = (photo.width // 10, photo.height // 10), max(photo.width // 10, 1)
+    ImageDraw.Draw(photo).text(place, "Greetings!", "orange", font_size=size)
+    photo.save(card / "captioned.jpg", quality=90)
+    fractal = Image.effect_mandelbrot((640, 480), (-0.78, 0.08, -0.7, 0.14), 200)
+    ImageOps.colorize(fractal, "navy", "white", "orange", midpoint=90).save(card / "fractal.jpg")
+    return card

@@ -2,7 +2,7 @@
 
 import os
 from base64 import b64encode
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from comosearch.common.files import PathLike, replacing
 from comosearch.common.text import counted, file_size, html_text
 from comosearch.common.work import map_threads
 from comosearch.images import Region, load_picture, thumbnail
-from comosearch.index import Entry, Group, Hit
+from comosearch.index import Checked, Entry, Group, Hit
 
 _SIDE = 320
 
@@ -25,6 +25,9 @@ class _Card(NamedTuple):
     note: str = ""
 
 
+_Row = tuple[str, list[_Card]]
+
+
 def write_search_sheet(
     file: PathLike,
     results: Sequence[tuple[str | None, list[Hit]]],
@@ -36,22 +39,45 @@ def write_search_sheet(
     """A row for each query's path, with its hits and the matched areas outlined."""
     rows = []
     for query, hits in results:
-        cards = [_Card(query, "Query", region=region)] if query else []
-        cards += [_card(hit, f"{hit.score:.2f}{' confirmed' * hit.confirmed}") for hit in hits]
-        asked = (query and os.path.basename(query), text)
-        title = " + ".join(filter(None, asked)) or f"Keyword: {keyword}"
-        rows.append((title if hits else f"{title}: no matches", cards))
+        title = " + ".join(filter(None, (query and os.path.basename(query), text)))
+        rows.append(_search_row(title or f"Keyword: {keyword}", query, hits, region))
     _write(file, "Search results", rows)
 
 
 def write_duplicates_sheet(file: PathLike, groups: Sequence[Group]) -> None:
     """A row for each group, with each file's relation to the keeper and the reason."""
-    rows = []
-    for number, group in enumerate(groups, 1):
-        gain = f"{file_size(group.reclaimable)} to gain" if group.reclaimable else "all to keep"
-        cards = [_card(each, each.relation)._replace(note=each.reason) for each in group]
-        rows.append((f"Group {number}: {counted(len(group), 'file')}, {gain}", cards))
+    rows = [_group_row(f"Group {number}", group) for number, group in enumerate(groups, 1)]
     _write(file, "Duplicates" if groups else "No duplicates", rows)
+
+
+def write_demo_sheet(
+    file: PathLike,
+    searches: Mapping[str, tuple[str, list[Hit]]],
+    groups: Mapping[str, Group],
+    checks: Mapping[str, Sequence[Checked]],
+) -> None:
+    """A row for each question, with its answer."""
+    rows = [_search_row(question, *answer) for question, answer in searches.items()]
+    rows += [_group_row(question, group) for question, group in groups.items()]
+    for question, checked in checks.items():
+        rows.append(
+            (question, [_Card(each.path, each.status, note=each.reason) for each in checked])
+        )
+    _write(file, "What como-search does", rows)
+
+
+def _search_row(
+    title: str, query: str | None, hits: list[Hit], region: Region | None = None
+) -> _Row:
+    cards = [_Card(query, "Query", region=region)] if query else []
+    cards += [_card(hit, f"{hit.score:.2f}{' confirmed' * hit.confirmed}") for hit in hits]
+    return title if hits else f"{title}: no matches", cards
+
+
+def _group_row(title: str, group: Group) -> _Row:
+    gain = f"{file_size(group.reclaimable)} to gain" if group.reclaimable else "all to keep"
+    cards = [_card(each, each.relation)._replace(note=each.reason) for each in group]
+    return f"{title} ({counted(len(group), 'file')}, {gain})", cards
 
 
 def _card(entry: Entry, badge: str) -> _Card:
@@ -60,7 +86,7 @@ def _card(entry: Entry, badge: str) -> _Card:
     return _Card(entry.path, badge, facts, entry)
 
 
-def _write(file: PathLike, title: str, rows: list[tuple[str, list[_Card]]]) -> None:
+def _write(file: PathLike, title: str, rows: list[_Row]) -> None:
     head = Path(__file__).with_name("sheet.html").read_text().replace("$title", title)
     figures = map_threads(_figure, (card for _, cards in rows for card in cards))
     with replacing(file, mode=0o600) as page:  # It holds private pictures.
