@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from tests.support import ROOT
+from comosearch import Index
+from tests.support import ROOT, como_json, painting, save
 
 MODULES = {
     "constants": "STEP = 1",
@@ -69,3 +70,16 @@ def test_a_full_disk_and_a_later_numba_do_not_stop_a_run(package):
     assert run(package, full) == (8, False)
     later = "import numba; numba.version_info = numba.version_info._replace(short=(9, 0))"
     assert [run(package, later), run(package, later)] == [(8, False), (8, True)]
+
+
+def test_the_helper_compiles_kernels_for_the_very_types_that_a_search_needs(tmp_path):
+    cold = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}}
+    with Index(tmp_path / "index") as index:
+        index.add(save(painting(0), tmp_path / "photo.png"))
+    subprocess.run([sys.executable, "-m", "comosearch.cli.compiling"], check=True, **cold)
+    ahead = {file.name.partition("__v")[0] for file in tmp_path.glob("cache/*/*.nbc")}
+    assert {"sweep._sweep", "codebook._nearest", "verification._verify"} <= ahead
+    query = save(painting(0), tmp_path / "query.jpg")
+    [answer] = como_json("search", query, "--index", index.folder, **cold)
+    assert answer["hits"][0]["confirmed"]
+    assert not list(tmp_path.glob("cache/*/*.2.nbc"))  # A kernel's second version.

@@ -156,3 +156,10 @@ def test_a_file_that_is_not_json_is_called_so(tmp_path):
 def test_bad_parameters_name_the_fault(change, message):
     with pytest.raises(ValueError, match=message):
         Parameters.from_dict(PUBLISHED.to_dict() | change)
+
+
+def test_a_long_strips_sums_do_not_overflow():
+    tile = np.random.default_rng(0).integers(0, 20, (2, 2, 3), np.uint8) + np.uint8([200, 0, 0])
+    short, long = (histogram(np.tile(tile, (rows, 19, 1))) for rows in (1, 20_000))
+    assert short.any()
+    np.testing.assert_allclose(long, short)
