@@ -21,11 +21,19 @@ node_modules/.package-lock.json: package-lock.json
 
 DATA ?= ../shared/data
 
-# Most laptops lack AVX-512, so on x86 the kernels and FAISS are held to AVX2.
-AVX2 := NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt FAISS_SIMD_LEVEL=AVX2
+# Most laptops lack AVX-512, so on x86 the kernels and every library are held to AVX2.
+AVX2 := NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt \
+	FAISS_SIMD_LEVEL=AVX2 OPENBLAS_CORETYPE=Haswell OPENCV_IPP=avx2 \
+	OPENCV_CPU_DISABLE=AVX512-SKX,AVX512-CLX NPY_DISABLE_CPU_FEATURES="X86_V4 AVX512_ICL AVX512_SPR" \
+	ATEN_CPU_CAPABILITY=avx2 ONEDNN_MAX_CPU_ISA=AVX2 MKL_ENABLE_INSTRUCTIONS=AVX2
 BENCHMARK ?= targets
-benchmark: .venv/.dev
+benchmark: .venv/.dev $(if $(filter peers semantic,$(BENCHMARK)),.venv/.peers)
+	$(BIN)/python -m compileall -q src # As an installed copy is.
 	$(if $(filter x86_64,$(shell uname -m)),$(AVX2)) $(BIN)/python -m benchmarks.$(BENCHMARK) "$(DATA)" $(ARGS)
+
+.venv/.peers: .venv/.reference
+	$(BIN)/python -m pip install --quiet --group peers
+	touch $@
 
 # Rebuilds the models that ship in the wheel.
 models: TRAIN = $(BIN)/como train "$(DATA)/wang" "$(DATA)/scenes" --exclude labels

@@ -15,16 +15,18 @@ from comosearch import Index, Model, train
 from comosearch.eval import evaluate, load_dataset
 from comosearch.images import load_picture
 
+SETS = ("ukbench", "ucid", "wang")
 
-def scores(dataset, model):
-    summary = evaluate(dataset, model).summary()
+
+def scores(evaluation):
+    summary = evaluation.summary()
     return f"{summary['map']:.3f}" + (
         f" / {summary['ns_score']:.2f}" if "ns_score" in summary else ""
     )
 
 
 def sets(data):
-    ukbench, ucid, wang = (load_dataset(kind, data / kind) for kind in ("ukbench", "ucid", "wang"))
+    ukbench, ucid, wang = (load_dataset(kind, data / kind) for kind in SETS)
     print_headings("Method", "UKBench MAP / N-S", "UCID MAP", "Wang MAP", "Targets")
     for preset, targets in {
         "default": "0.997, 0.897",
@@ -32,12 +34,15 @@ def sets(data):
         "global": "",
     }.items():
         model = Model.shipped(preset)
-        print_row(f"`{preset}`", *(scores(each, model) for each in (ukbench, ucid, wang)), targets)
-    learned = (scores(each, train(each.images, preset="paper")) for each in (ukbench, ucid))
+        print_row(
+            f"`{preset}`",
+            *(scores(evaluate(each, model)) for each in (ukbench, ucid, wang)),
+            targets,
+        )
+    learned = (
+        scores(evaluate(each, train(each.images, preset="paper"))) for each in (ukbench, ucid)
+    )
     print_row("`paper` with `--train`", *learned, "", "0.945, 0.62")
-    print_row("Baseline: DINOv2-small", "0.987 / 3.94", "0.950", "0.940", "")
-    print_row("Baseline: HSV histogram", "0.910 / 3.64", "0.596", "0.528", "")
-    print_row("Baseline: perceptual hash", "0.185 / 1.50", "0.044", "0.157", "")
 
 
 def copies(data):

@@ -27,7 +27,14 @@ import psutil
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from benchmarks.measure import COMO, best_seconds, print_headings, print_row, sample_files
+from benchmarks.measure import (
+    COMO,
+    best_seconds,
+    print_headings,
+    print_row,
+    sample_files,
+    unindexed,
+)
 from comosearch.common.stamps import Stamp
 from comosearch.index import Index
 from comosearch.index.store.database import Store
@@ -263,7 +270,7 @@ def main():
     parser.add_argument("--index", type=Path, help="keep the index here, for the next run")
     arguments = parser.parse_args()
     files = sample_files(arguments.data)
-    photos = [file.read_bytes() for file in files]
+    photos = list(map(unindexed, files))
     with TemporaryDirectory() as name:
         scratch = Path(name).resolve()
         with Index(arguments.index or scratch / "index") as index:

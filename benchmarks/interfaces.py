@@ -1,7 +1,11 @@
-"""Every job through Python, the command line and HTTP: python -m benchmarks.interfaces DATA"""
+"""Every job through Python, the command line and HTTP.
+
+python -m benchmarks.interfaces DATA [pictures sizes others]
+"""
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -13,18 +17,21 @@ import pillow_heif
 from PIL import Image
 
 import comosearch
+from benchmarks.distractors import make_distractors
 from benchmarks.measure import (
     COMO,
     best_process_seconds,
     best_seconds,
     print_headings,
     print_row,
-    run_process,
+    unindexed,
 )
 from benchmarks.targets import large_photos
 from comosearch import Index
 from comosearch.eval import evaluate, load_dataset
 from comosearch.images import thumbnail
+
+SIZES = (500, 5000)
 
 
 def shown(seconds):
@@ -89,60 +96,118 @@ def by_picture(files, index, request):
     row("`como describe`", lambda file: command("describe", file))
 
 
-def by_collection(data, scratch, index, request):
+def write_library(data, folder, size):
+    """UCID and distractors, of which one in 50 has a twin and one in 50 a smaller copy."""
+    shutil.copytree(data / "ucid", folder / "ucid", copy_function=shutil.copyfile)
+    (folder / "ucid").chmod(0o755)
+    make_distractors(data, folder / "more", size // 1000)
+    files = sorted(folder.rglob("*.jpg"), reverse=True)
+    for file in files[size * 24 // 25 :]:
+        file.unlink()
+    for folder_name in ("twins", "sent"):
+        (folder / folder_name).mkdir()
+    for number, file in enumerate(files[: size * 24 // 25 : 48]):
+        shutil.copy(file, folder / f"twins/{number}.jpg")
+        Image.open(file).reduce(2).save(folder / f"sent/{number}.jpg")
+    return files[1], files[2]
+
+
+def by_collection(data, scratch, size):
+    """For each job, its time through Python, the command and HTTP."""
+    photos, card = scratch / f"photos-{size}", scratch / f"card-{size}"
+    removed = write_library(data, photos, size)
+    shutil.copytree(photos / "sent", card, ignore=lambda _, names: sorted(names)[10:])
+    for file in card.iterdir():
+        file.write_bytes(unindexed(file))
+    query, ucid = next(card.iterdir()), photos / "ucid"
+    os.environ["COMO_INDEX"] = str(scratch / f"index-{size}")
+    with Index() as index:
+        yield "Index", python(index.add, photos, passes=1), "", ""
+        twin = shutil.copytree(index.folder, scratch / f"twin-{size}")
+        first = python(index.duplicates, passes=1), command("duplicates", "--index", twin, passes=1)
+        yield "Duplicates, the first time", *first, ""
+        with served() as request:
+
+            def get(address):
+                return python(request, "GET", f"/api/{address}")
+
+            def post(options=""):
+                return python(
+                    request, "POST", f"/api/search{options}", files={"image": query.read_bytes()}
+                )
+
+            yield (
+                "Duplicates, again",
+                python(index.duplicates),
+                command("duplicates"),
+                get("duplicates"),
+            )
+            yield "Facts", python(index.info), command("info"), get("info")
+            yield (
+                "List 100 by date",
+                python(index.entries, 0, 100, newest_first=True),
+                "",
+                get("images?order=newest"),
+            )
+            yield "Search", python(index.search, query), command("search", query), post()
+            within = (
+                python(index.search, query, within=ucid),
+                command("search", query, "--in", ucid),
+            )
+            yield "Search in a folder", *within, post(f"?in={ucid}")
+        yield "Refresh", python(index.add), command("index"), ""
+        yield "Upgrade, with nothing to do", python(index.upgrade), command("upgrade"), ""
+        yield "Check 10 files", python(index.check, card), command("check", card), ""
+        yield "Clean, as a plan", python(index.clean, copies=True), command("clean", "--copies"), ""
+        cleaning = python(index.clean, copies=True, apply=True, passes=1)
+        undoing = python(index.undo_clean, passes=1)
+        yield "Clean", cleaning, command("clean", "--copies", "--apply", passes=1), ""
+        yield "Undo", undoing, command("clean", "--undo", passes=1), ""
+        yield (
+            "Remove one",
+            python(index.remove, removed[0], passes=1),
+            command("remove", removed[1], passes=1),
+            "",
+        )
+        yield (
+            "Re-point",
+            python(index.relocate, photos, photos),
+            command("relocate", photos, photos),
+            "",
+        )
+        yield "`descriptors`", python(index.descriptors), "", ""
+        yield "`neighbours`", python(index.neighbours, passes=1), "", ""
+
+
+def by_size(data, scratch):
+    ways = (f"{way}, {size:,}" for size in SIZES for way in ("Python", "Command", "HTTP"))
+    print_headings("Job", *ways)
+    for small, large in zip(*(list(by_collection(data, scratch, n)) for n in SIZES), strict=True):
+        print_row(*small, *large[1:])
+
+
+def others(data, scratch):
     folder, dataset = data / "ucid", load_dataset("ucid", data / "ucid")
-    codes = comosearch.describe_patches(comosearch.load_image(dataset.images[0]))[1]
-    print_headings("Job, on 500 images", "Python", "Command", "HTTP")
-    print_row("Help", "", command("--help"), "")
-    print_row("Facts", python(index.info), command("info"), python(request, "GET", "/api/info"))
-    print_row(
-        "List 100",
-        python(index.entries, 0, 100),
-        "",
-        python(request, "GET", "/api/images?limit=100"),
-    )
-    print_row("Refresh", python(index.add), command("index"), "")
-    first_time = python(request, "GET", "/api/duplicates", passes=1)
-    print_row("Duplicates", python(index.duplicates), command("duplicates"), first_time)
-    print_row(
-        "Re-point", python(index.relocate, folder, folder), command("relocate", folder, folder), ""
-    )
-    removals = (
-        python(index.remove, dataset.images[0], passes=1),
-        command("remove", dataset.images[1], passes=1),
-    )
-    print_row("Remove one", *removals, "")
+    print_headings("Job", "Python", "Command")
+    print_row("Help", "", command("--help"))
+    print_row("Demo", "", command("demo"))
+    print_row("`similarity` of two photos", python(comosearch.similarity, *dataset.images[:2]), "")
     training = command("train", folder, "--out", scratch / "model", passes=1)
-    print_row("Train", python(comosearch.train, folder, passes=1), training, "")
-    print_row(
-        "Evaluate",
-        python(evaluate, dataset, passes=1),
-        command("eval", "ucid", folder, passes=1),
-        "",
-    )
-    print_row("Demo", "", command("demo"), "")
-    print_row(
-        "`pack` and `unpack` 600 codes",
-        python(lambda: comosearch.unpack(comosearch.pack(codes))),
-        "",
-        "",
-    )
-    print_row("`tanimoto` to 600 codes", python(comosearch.tanimoto, codes[0], codes), "", "")
-    cold = os.environ | {"NUMBA_CACHE_DIR": str(scratch / "cold")}
-    print_row(
-        "The very first search, which compiles",
-        "",
-        shown(run_process(COMO, "search", dataset.images[0], env=cold)[0]),
-        "",
-    )
+    print_row("Train on 500 photos", python(comosearch.train, folder, passes=1), training)
+    evaluating = python(evaluate, dataset, passes=1), command("eval", "ucid", folder, passes=1)
+    print_row("Evaluate on them", *evaluating)
+
+
+def pictures(data, scratch):
+    os.environ["COMO_INDEX"] = str(scratch / "index")
+    with Index() as index:
+        index.add(data / "ucid")
+        with served() as request:
+            by_picture(inputs(data, scratch), index, request)
 
 
 if __name__ == "__main__":
-    data_folder = Path(sys.argv[1]).resolve()
-    with TemporaryDirectory() as temporary:
-        os.environ["COMO_INDEX"] = os.path.join(temporary, "index")
-        with Index() as opened:
-            opened.add(data_folder / "ucid")
-            with served() as requester:
-                by_picture(inputs(data_folder, Path(temporary)), opened, requester)
-                by_collection(data_folder, Path(temporary), opened, requester)
+    tables = {"pictures": pictures, "sizes": by_size, "others": others}
+    for table in sys.argv[2:] or tables:
+        with TemporaryDirectory() as temporary:
+            tables[table](Path(sys.argv[1]).resolve(), Path(temporary).resolve())

@@ -27,6 +27,11 @@ def sample_files(data):
     return sorted(Path(data, "ukbench").glob("*.jpg"))[::10]
 
 
+def unindexed(file):
+    """Its picture, in bytes that no index holds. A search by an indexed file describes nothing."""
+    return Path(file).read_bytes() + b"\0\0\0"
+
+
 def decode_seconds(data):
     """One "decode": the time that Pillow takes to load a UKBench JPEG from memory."""
     files = [path.read_bytes() for path in sample_files(data)]
@@ -37,7 +42,9 @@ def decode_seconds(data):
 _LAUNCHER = """
 import resource, subprocess, sys, time
 started = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+done = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+if done.returncode:
+    sys.exit(done.stderr)
 print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 

@@ -23,6 +23,7 @@ from benchmarks.measure import (
     print_headings,
     print_row,
     run_process,
+    unindexed,
 )
 from comosearch import Index
 from comosearch.common.work import map_threads, no_progress
@@ -65,7 +66,10 @@ def prepare(data, work):
 
 
 def queries(data, work):
-    present, absent = (files[::10] for files in halves(data))
+    indexed, absent = (files[::10] for files in halves(data))
+    present = [work / f"query-{file.name}" for file in indexed]
+    for query, file in zip(present, indexed, strict=True):
+        query.write_bytes(unindexed(file))
 
     def memory(folder):
         return int(subprocess.check_output([sys.executable, "-c", SEARCHER, folder, *present[:20]]))
@@ -75,7 +79,7 @@ def queries(data, work):
     for size in SIZES:
         with Index(folder := work / str(size)) as index:
             times = [best_seconds(index.search, files, 3) for files in (present, absent)]
-            times.append(best_seconds(lambda f: index.search(f, within=present[:10]), present, 2))
+            times.append(best_seconds(lambda f: index.search(f, within=indexed[:10]), present, 2))
             disk = index.info().bytes / len(index)
         if size == SIZES[0]:
             first, least = times, memory(folder)

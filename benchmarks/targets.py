@@ -1,5 +1,6 @@
 """Speed and accuracy beside their targets: python -m benchmarks.targets DATA [speed]"""
 
+import os
 import shutil
 import sys
 import time
@@ -20,6 +21,7 @@ from benchmarks.measure import (
     print_row,
     run_process,
     sample_files,
+    unindexed,
 )
 from comosearch import Index, describe, describe_patches, load_image
 from comosearch.common.work import map_threads
@@ -39,13 +41,25 @@ def large_photos(data, folder, count, suffix="jpg", size=(4032, 3024)):
     return list(map_threads(write, sorted((data / "ucid").glob("*.jpg"))[:count]))
 
 
-def fresh_indexing(photos, folder, *options):
-    """The faster of two whole `como index` processes: its seconds and peak memory."""
+def fresh_indexing(photos, folder, *options, passes=2):
+    """The fastest of some whole `como index` processes: its seconds and peak memory."""
     runs = []
-    for _ in range(2):
+    for _ in range(passes):
         shutil.rmtree(folder, ignore_errors=True)
         runs.append(run_process(COMO, "index", photos, "--index", folder, *options))
     return min(runs)
+
+
+def first_and_later_search(query, index):
+    """The median seconds of `como search` with no compiled kernels, and then with them."""
+    runs = []
+    for _ in range(5):
+        with TemporaryDirectory() as cache:
+            env = os.environ | {"NUMBA_CACHE_DIR": cache}
+            runs.append(
+                [run_process(COMO, "search", query, "--index", index, env=env)[0] for _ in range(2)]
+            )
+    return np.median(runs, axis=0)
 
 
 def speed(data, scratch):
@@ -53,19 +67,20 @@ def speed(data, scratch):
     decode, files = decode_seconds(data), sample_files(data)
     pictures = [load_image(file) for file in files]
     print(f"One decode is {decode * 1e3:.2f} ms.")
-    print_headings("On a UKBench image", "Decodes", "Target", "Baseline")
+    print_headings("On a UKBench image", "Decodes", "Target", "Compared with")
 
     def row(name, seconds, target="", baseline=""):
         print_row(name, f"{seconds / decode:.1f}", target, baseline)
 
-    row("Global CoMo, one thread", best_seconds(describe, pictures), 1.5, "LIRE 7")
-    row("CoMo of 600 patches, one thread", best_seconds(describe_patches, pictures), 4, "LIRE 890")
+    row("Global CoMo, one thread", best_seconds(describe, pictures), 1.5)
+    row("CoMo of 600 patches, one thread", best_seconds(describe_patches, pictures), 4)
     greys = [cv2.resize(rgb[..., 1], (480, 360), interpolation=cv2.INTER_AREA) for rgb in pictures]
     sift = cv2.SIFT_create(1200)
     peer = best_seconds(lambda grey: sift.detectAndCompute(grey, None), greys, 2) / decode
     ours = best_seconds(lambda grey: find_keypoints(grey.astype("f4"), 1200), greys)
-    row("1,200 keypoints, one thread", ours, "", f"OpenCV's SIFT {peer:.0f}, in this run")
-    for preset, target, baseline in (("paper", 6, ""), ("default", 15, "DINOv2-small 110")):
+    row("1,200 keypoints, one thread", ours, "", f"OpenCV's SIFT {peer:.0f}")
+    queries = list(map(unindexed, files))
+    for preset, targets in (("paper", (6, "")), ("default", (15, 45))):
         seconds, peak = fresh_indexing(data / "ukbench", scratch / preset, "--preset", preset)
         with Index(scratch / preset) as index:
             disk = index.info().bytes / len(index)
@@ -73,22 +88,21 @@ def speed(data, scratch):
             row(
                 f"`como index`, `{preset}`, whole process ({facts})",
                 seconds / len(index),
-                target,
-                baseline,
+                targets[0],
             )
-            query = best_seconds(index.search, files, 3)
-            row(f"A warm query, `{preset}`", query, 45 if baseline else "", baseline)
+            row(f"A warm query, `{preset}`", best_seconds(index.search, queries, 3), targets[1])
     with Index(scratch / "default") as index:
         absent = sorted((data / "ucid").glob("*.jpg"))[::10]
-        row(
-            "A warm query that nothing confirms, `default`",
-            best_seconds(index.search, absent, 3),
-            70,
-        )
+        row("A warm query that nothing confirms", best_seconds(index.search, absent, 3), 70)
         region = best_seconds(partial(index.search, region=(160, 120, 320, 240)), files, 2)
-        row("A warm query by a region, `default`", region, 70)
+        row("A warm query by a region", region, 70)
+        row("A warm query by an indexed file", best_seconds(index.search, files, 3))
 
-    print_headings("Folders", "Measured", "Target")
+    (query := scratch / "query.jpg").write_bytes(queries[0])
+    first, later = first_and_later_search(query, scratch / "default")
+    print_headings("Whole processes", "Measured", "Target")
+    figures = f"{first:.1f} s and {later:.2f} s: {first / later:.1f} times"
+    print_row("A first search after installing, and a later one", figures, "at most 8")
     photos = large_photos(data, scratch / "large", 100)
     pillow = best_seconds(lambda path: Image.open(path).load(), photos, 2) * len(photos)
     for preset in ("default", "paper"):
