@@ -16,7 +16,7 @@ def cut(photo, share, rng, tries=1):
     """A crop of this share of the area. Of several tries, the one with the most contrast."""
     size = np.rint(np.array(photo.size) * share**0.5).astype(int)
     corners = rng.integers(photo.size - size + 1, size=(tries, 2))
-    parts = [photo.crop((*corner, *corner + size)) for corner in corners]
+    parts = [photo.crop(tuple(map(int, (*corner, *corner + size)))) for corner in corners]
     return max(parts, key=lambda part: np.abs(np.diff(np.asarray(part.convert("L"), int))).mean())
 
 

@@ -70,7 +70,8 @@ def speed(data, scratch):
     print_headings("On a UKBench image", "Decodes", "Target", "Compared with")
 
     def row(name, seconds, target="", baseline=""):
-        print_row(name, f"{seconds / decode:.1f}", target, baseline)
+        # The yardstick is taken afresh, since a machine's speed drifts from minute to minute.
+        print_row(name, f"{seconds / decode_seconds(data):.1f}", target, baseline)
 
     row("Global CoMo, one thread", best_seconds(describe, pictures), 1.5)
     row("CoMo of 600 patches, one thread", best_seconds(describe_patches, pictures), 4)

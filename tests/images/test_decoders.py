@@ -1,6 +1,10 @@
+import gzip
 import struct
 import subprocess
 import sys
+import tarfile
+from io import BytesIO
+from tempfile import TemporaryFile
 
 import cv2
 import imagecodecs
@@ -242,6 +246,20 @@ def test_the_host_programs_pixel_limit_is_not_ours(monkeypatch, format):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 1000)
     assert load_picture(content, region=(0, 0, 70, 60)).rgb.shape == (60, 70, 3)
     assert Image.MAX_IMAGE_PIXELS == 1000
+    with pytest.raises(Image.DecompressionBombError):
+        Image.open(BytesIO(content))
+
+
+def test_a_file_in_an_archive_is_read_whole():
+    content, archive = encoded(SMALL, "BMP"), BytesIO()
+    with tarfile.open(fileobj=archive, mode="w") as tar:
+        (member := tarfile.TarInfo("a.bmp")).size = len(content)
+        tar.addfile(member, BytesIO(content))
+    with tarfile.open(fileobj=BytesIO(archive.getvalue())) as tar, TemporaryFile() as packed:
+        packed.write(gzip.compress(content))
+        packed.seek(0)
+        for file in (tar.extractfile("a.bmp"), gzip.GzipFile(fileobj=packed, mode="rb")):
+            assert np.array_equal(load_image(file), load_image(content))
 
 
 def test_reading_changes_no_limit_of_pillows_and_needs_no_private_call():

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from comosearch.common.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from comosearch.images.formats import MAX_PIXELS as MAX_PIXELS
     from comosearch.images.frames import MAX_FRAMES as MAX_FRAMES
     from comosearch.images.frames import load_frames as load_frames
+    from comosearch.images.pixel_limit import MAX_PIXELS as MAX_PIXELS
     from comosearch.images.reading import READER as READER
     from comosearch.images.reading import Header as Header
     from comosearch.images.reading import Source as Source
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 __all__, __getattr__ = lazy_names(
     {
-        "comosearch.images.formats": "MAX_PIXELS",
+        "comosearch.images.pixel_limit": "MAX_PIXELS",
         "comosearch.images.frames": "MAX_FRAMES load_frames",
         "comosearch.images.reading": "READER Header Source load_image load_picture read_header",
         "comosearch.images.rendering": "Picture Region",

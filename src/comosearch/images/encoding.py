@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, JpegImagePlugin
 
+from comosearch.images.pixel_limit import our_pixel_limit
+
 _LOSSY_TIFF = ("jpeg", "tiff_jpeg", "webp")
 
 
@@ -35,6 +37,7 @@ class Encoding(NamedTuple):
         return through_jpeg(rgb, qtables=tables, subsampling=self.subsampling)
 
 
+@our_pixel_limit()
 def through_jpeg(rgb: np.ndarray, **options: object) -> np.ndarray:
     Image.fromarray(rgb).save(file := BytesIO(), "JPEG", **options)
     file.seek(0)

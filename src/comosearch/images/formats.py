@@ -7,7 +7,7 @@ from typing import IO
 
 from PIL import Image, UnidentifiedImageError
 
-from comosearch.common.errors import ImageError, ImageTooLargeError
+from comosearch.common.errors import ImageError
 from comosearch.images.decoders.base import Decoder
 from comosearch.images.decoders.heif import Avif, Heic
 from comosearch.images.decoders.jpeg_2000 import Jpeg2000
@@ -17,9 +17,9 @@ from comosearch.images.decoders.png import open_png
 from comosearch.images.decoders.psd import Psd
 from comosearch.images.decoders.raw import Raw, holds_sensor_data
 from comosearch.images.decoders.tiff import Tiff
+from comosearch.images.pixel_limit import MAX_PIXELS, refuse_above
 from comosearch.images.suffixes import RAW_SUFFIXES
 
-MAX_PIXELS = 300_000_000
 SUPPORTED = "JPEG, PNG, TIFF, WebP, HEIC, AVIF, RAW, JPEG XL, JPEG 2000, PSD, GIF, BMP or PNM"
 
 
@@ -60,11 +60,8 @@ def open_decoder(file: IO[bytes]) -> Decoder:
 
 
 def require_within_limit(decoder: Decoder, max_pixels: int = MAX_PIXELS) -> None:
-    width, height = decoder.size
-    if width * height > max_pixels:
-        limit = f"the limit of {max_pixels / 1e6:g} megapixels"
-        raise ImageTooLargeError(f"{width} × {height} pixels is larger than {limit}", lasting=True)
-    if width * height == 0:
+    refuse_above(decoder.size, max_pixels)
+    if 0 in decoder.size:
         raise ImageError("the picture has no pixels", lasting=True)
 
 

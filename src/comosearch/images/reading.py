@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
-from io import BytesIO, TextIOBase
+from io import BytesIO, FileIO, TextIOBase
 from typing import IO
 
 import numpy as np
@@ -15,8 +15,9 @@ from comosearch.common.errors import ComoError, ImageError, ImageTooLargeError, 
 from comosearch.common.files import PathLike
 from comosearch.images.decoders.base import Decoder
 from comosearch.images.decoders.memory import InMemory
-from comosearch.images.formats import MAX_PIXELS, SUPPORTED, open_decoder, require_within_limit
+from comosearch.images.formats import SUPPORTED, open_decoder, require_within_limit
 from comosearch.images.metadata import text_of
+from comosearch.images.pixel_limit import MAX_PIXELS
 from comosearch.images.rendering import Picture, Region, render
 
 Source = PathLike | bytes | IO[bytes] | Image.Image | np.ndarray
@@ -128,8 +129,7 @@ def opened(source: Source) -> Iterator[Decoder]:
         elif isinstance(source, Image.Image):
             decoder = InMemory(source)
         elif hasattr(source, "read") and not isinstance(source, TextIOBase):
-            is_pipe = hasattr(source, "seekable") and not source.seekable()
-            decoder = open_decoder(BytesIO(source.read()) if is_pipe else source)
+            decoder = open_decoder(_plain(source))
         else:
             raise InputError(
                 "Expected one picture: a path, a file's bytes, a file open in binary mode, "
@@ -152,15 +152,31 @@ class _Content(BytesIO):
     name: str
 
 
+def _plain(file: IO[bytes]) -> IO[bytes]:
+    """Pillow takes a file's length from its descriptor.
+
+    That is wrong for one in an archive, and asking for it moves a spooled upload to the disk.
+    """
+    if not hasattr(file, "seekable") or file.seekable():
+        if isinstance(getattr(file, "raw", file), BytesIO | FileIO):
+            return file
+        file.seek(0)
+    return _held(file)
+
+
+def _held(file: IO[bytes]) -> IO[bytes]:
+    content = _Content(file.read())
+    content.name = getattr(file, "name", "")
+    return content
+
+
 def read_file(path: str) -> IO[bytes]:
     """For going through a file several times: a slow disk is read only once, unless it is huge."""
     file = open_file(path)
     if os.fstat(file.fileno()).st_size > _MOST_HELD:
         return file
     with file:
-        content = _Content(file.read())
-    content.name = file.name
-    return content
+        return _held(file)
 
 
 @contextmanager

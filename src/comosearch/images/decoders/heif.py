@@ -12,6 +12,7 @@ from comosearch.images.colour_spaces import ColourSpace
 from comosearch.images.decoders.base import library
 from comosearch.images.decoders.boxes import boxes, boxes_by_kind
 from comosearch.images.decoders.pillow import PillowDecoder, require_feature
+from comosearch.images.pixel_limit import lift_avif_limit
 
 _MOST_PIXELS_KEPT = 50_000_000
 
@@ -51,6 +52,7 @@ class Avif(PillowDecoder):
 
         require_feature("avif")
         super().__init__(AvifImageFile(file))
+        lift_avif_limit(self.image)
         with suppress(LookupError):
             self.image.info["colour_space"] = _primary_colour_space(file)
 

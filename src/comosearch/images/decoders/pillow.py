@@ -1,7 +1,6 @@
 """The formats that Pillow reads with no help, and the base of those that need some.
 
-Its plug-ins are called directly. `Image.open` would apply the host program's pixel limit, which
-refuses a 200-megapixel phone photo and can only be changed for the whole process.
+Its plug-ins are called directly, since `Image.open` would apply the host program's pixel limit.
 """
 
 import os
@@ -18,6 +17,7 @@ from PIL.PpmImagePlugin import PpmImageFile
 from comosearch.images.colours import colours_revised_in
 from comosearch.images.decoders.base import Decoder
 from comosearch.images.metadata import Metadata, exif_tags, text_of
+from comosearch.images.pixel_limit import our_pixel_limit
 
 # The C allocator keeps freed blocks of Pillow's usual 16 MB, a huge picture's worth for every
 # thread. Blocks this large go straight back to the system. Pillow does not promise the call.
@@ -68,10 +68,12 @@ class Jpeg(PillowDecoder):
 
     format = "JPEG"
 
+    @our_pixel_limit()
     def __init__(self, file: IO[bytes]) -> None:
         super().__init__(JpegImageFile(file))
         self._file = file
 
+    @our_pixel_limit()
     def decode(self) -> Image.Image:
         is_an_eighth = self.image.width == -(-self.stored_size[0] // 8) < self.stored_size[0]
         if is_an_eighth and self._file.seek(0, os.SEEK_END) in _WORTH_THINNING:

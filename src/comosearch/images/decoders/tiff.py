@@ -17,6 +17,7 @@ from comosearch.images.decoders.base import Decoder, turned
 from comosearch.images.decoders.opencv import decode_with_opencv
 from comosearch.images.decoders.pillow import orientation_of
 from comosearch.images.metadata import Metadata, tiff_metadata
+from comosearch.images.pixel_limit import our_pixel_limit
 
 _MOST_DIRECTORIES = 20_000
 _PHOTOSHOP_LAYERS = 37724
@@ -28,11 +29,12 @@ class Tiff(Decoder):
 
     format = "TIFF"
 
+    @our_pixel_limit()
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self._image: TiffImageFile | None = None
         with suppress(SyntaxError):
-            self._image = _UnlimitedTiff(file)
+            self._image = TiffImageFile(file)
         if self._image and _is_page(self._image.tag_v2):
             self._go_to(0, self._image.tag_v2.offset)
         else:
@@ -56,6 +58,7 @@ class Tiff(Decoder):
     def seek(self, frame: int) -> None:
         self._go_to(*self._pages[frame])
 
+    @our_pixel_limit()
     def decode(self) -> Image.Image:
         if not self._page:
             return decode_with_opencv(self._content, self._place)
@@ -67,6 +70,7 @@ class Tiff(Decoder):
     def metadata(self) -> Metadata:
         return tiff_metadata(self._file)
 
+    @our_pixel_limit()
     def _go_to(self, place: int, offset: int | None) -> None:
         self._place, self._page = place, None
         if self._image:
@@ -95,15 +99,6 @@ class Tiff(Decoder):
     def _content(self) -> bytes:
         self._file.seek(0)
         return self._file.read()
-
-
-class _UnlimitedTiff(TiffImageFile):
-    def load_prepare(self) -> None:
-        # Pillow applies the host program's pixel limit only where it allocates for itself.
-        if self.tile:
-            size = self.tag_v2[Base.ImageWidth], self.tag_v2[Base.ImageLength]
-            self.im = Image.new(self.mode, size).im
-        super().load_prepare()
 
 
 def directories(file: IO[bytes], offset: int | None = None) -> Iterator[Directory]:
