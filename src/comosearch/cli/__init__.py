@@ -76,7 +76,7 @@ def main() -> None:
         logging.getLogger("comosearch").addHandler(_Messages())
         logging.getLogger("comosearch").setLevel(logging.INFO)
     before_first_compile.append(_start_compiling)
-    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
+    gc.set_threshold(250_000)  # Imports make many objects and no garbage.
     try:
         app(windows_expand_args=False)  # It would expand `--exclude "*.gif"`; see `paths_argument`.
     except (ComoError, OSError) as error:

@@ -21,6 +21,7 @@ _SPAN = 32
 
 # A table gives, for the next bits, how many to pass, and above those how many coefficients that is.
 _LONGEST, _QUICK = 16, 13  # The bits that index a table of single codes, and one of several.
+_QUICK_DC = 8  # A block has one DC code, and a small table stays in the cache.
 _TABLE = (1 << _LONGEST) + (1 << _QUICK)
 _LAST = 128  # As a count of coefficients, this ends the block.
 
@@ -65,19 +66,19 @@ def _plan(segments: dict[int, bytes]) -> tuple[np.ndarray, np.ndarray, int]:
     while rest:
         size = 17 + sum(rest[1:17])
         defined[rest[0]], rest = rest[:size], rest[size:]
-    rows, tables = [], list[np.ndarray]()
+    rows, starts = [], {key: at * _TABLE for at, key in enumerate(defined)}
     for at, chosen in enumerate(scan[2:-3:2]):
-        (dc, _), (ac, ending) = (_table(defined[key]) for key in (chosen >> 4, 16 | chosen & 15))
+        dc, ac = chosen >> 4, 16 | chosen & 15
+        ending = _table(defined[ac])[1]
         is_full = across[at] == across.max() and down[at] == down.max()
-        rows += [(2 * at * _TABLE, (2 * at + 1) * _TABLE, *(ending if is_full else (0, 0)))] * (
+        rows += [(starts[dc], starts[ac], *(ending if is_full else (0, 0)))] * (
             across[at] * down[at]
         )
-        tables += dc, ac
     height, width = int.from_bytes(frame[1:3]), int.from_bytes(frame[3:5])
     units = -(-width // (8 * int(across.max()))) * -(-height // (8 * int(down.max())))
     if not units or not 0 < len(rows) <= 10:
         raise ValueError("no blocks, or too many in a unit")
-    return np.array(rows, np.int64), np.concatenate(tables), units
+    return np.array(rows, np.int64), np.concatenate([_table(d)[0] for d in defined.values()]), units
 
 
 @lru_cache(8)
@@ -91,13 +92,14 @@ def _table(definition: bytes) -> tuple[np.ndarray, tuple[int, int]]:
     single = np.pad(np.repeat(lengths + size | counts << 8, shares), spare)
     length = np.pad(np.repeat(lengths, shares), spare, constant_values=_LONGEST)
 
-    several = np.zeros(1 << _QUICK, np.int64)
-    for _ in range(_QUICK if definition[0] >= 16 else 1):  # A block has one DC code.
+    quick, most = (_QUICK, _QUICK) if definition[0] >= 16 else (_QUICK_DC, 1)
+    several = np.zeros(1 << quick, np.int64)
+    for _ in range(most):
         used = several & 0xFF
-        following = np.arange(len(several)) << _LONGEST - _QUICK << used & (1 << _LONGEST) - 1
+        following = np.arange(len(several)) << _LONGEST - quick << used & (1 << _LONGEST) - 1
         both = several + single[following]
         fits = (
-            (used + length[following] <= _QUICK)
+            (used + length[following] <= quick)
             & (several >> 8 < _LAST)
             & (both >> 8 & _LAST - 1 < 64)
         )
@@ -107,7 +109,7 @@ def _table(definition: bytes) -> tuple[np.ndarray, tuple[int, int]]:
     ending = 0, 0
     for at in np.flatnonzero((zeros == 0) & (size == 0))[:1]:
         ending = shares[:at].sum() // shares[at], lengths[at]
-    return np.concatenate([single, several]).astype(np.uint16), ending
+    return np.resize(np.concatenate([single, several]), _TABLE).astype(np.uint16), ending
 
 
 @kernel
@@ -157,12 +159,11 @@ def _thin(
                 if past > 8 * ends[number] or written > 8 * (len(out) - _SLACK):
                     return False
                 kept = ac if plan[block, 3] else past
-                while place < kept:
-                    count = lesser(48, kept - place)
-                    some = np.int64(_peek(bits, place) >> uint64(64 - count))
-                    written, pending = _put(out, written, pending, some, count)
-                    place += count
-                written, pending = _put(out, written, pending, plan[block, 2], plan[block, 3])
+                while kept - place > 32:
+                    written, pending = _put(out, written, pending, _bits(bits, place, 32), 32)
+                    place += 32
+                last = _bits(bits, place, kept - place) << plan[block, 3] | plan[block, 2]
+                written, pending = _put(out, written, pending, last, kept - place + plan[block, 3])
                 place = past
         if place + 7 >> 3 != ends[number]:
             return False
@@ -178,22 +179,20 @@ def _past_block(
 ) -> tuple[int, int]:
     """Where a block ends, or far beyond the scan if a code is unknown; and where its AC begins."""
     window, done = _peek(bits, place), 1
-    entry = _entry(tables, dc_table, window, 1)
+    entry = _entry(tables, dc_table, window, 1, _QUICK_DC)
     window, place = window << uint64(entry & 63), place + (entry & 63)
     begins = place
     while entry and done < 64:
         ahead = _peek(bits, place)  # It is not needed until the table has answered.
-        entry = _entry(tables, table, window, done)
+        entry = _entry(tables, table, window, done, _QUICK)
         window, place, done = ahead << uint64(entry & 63), place + (entry & 63), done + (entry >> 8)
     return place if entry else 1 << 60, begins
 
 
 @step
-def _entry(tables: np.ndarray, table: int, window: Any, done: int) -> Any:
+def _entry(tables: np.ndarray, table: int, window: Any, done: int, quick: int) -> Any:
     """For as many of the next codes as are sure to be in a block that has so many `done`."""
-    entry = np.int64(
-        item(tables, table + (1 << _LONGEST) + np.int64(window >> uint64(64 - _QUICK)))
-    )
+    entry = np.int64(item(tables, table + (1 << _LONGEST) + np.int64(window >> uint64(64 - quick))))
     if done + (entry >> 8 & _LAST - 1) < 64:
         return entry
     return np.int64(item(tables, table + np.int64(window >> uint64(64 - _LONGEST))))
@@ -203,6 +202,11 @@ def _entry(tables: np.ndarray, table: int, window: Any, done: int) -> Any:
 def _peek(bits: np.ndarray, place: int) -> Any:
     """At least 57 bits, from the top down."""
     return swapped_bytes(total(view(load(bits, place >> 3, 8), uint64))) << uint64(place & 7)
+
+
+@step
+def _bits(bits: np.ndarray, place: int, count: int) -> Any:
+    return np.int64(_peek(bits, place) >> uint64(64 - count))
 
 
 @step
