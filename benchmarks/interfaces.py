@@ -122,8 +122,9 @@ def by_collection(data, scratch, size):
     query, ucid = next(card.iterdir()), photos / "ucid"
     os.environ["COMO_INDEX"] = str(scratch / f"index-{size}")
     with Index() as index:
-        yield "Index", python(index.add, photos, passes=1), "", ""
-        twin = shutil.copytree(index.folder, scratch / f"twin-{size}")
+        twin = scratch / f"twin-{size}"
+        indexing = command("index", photos, "--index", twin, passes=1)
+        yield "Index", python(index.add, photos, passes=1), indexing, ""
         first = python(index.duplicates, passes=1), command("duplicates", "--index", twin, passes=1)
         yield "Duplicates, the first time", *first, ""
         with served() as request:

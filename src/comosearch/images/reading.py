@@ -19,6 +19,7 @@ from comosearch.images.formats import SUPPORTED, open_decoder, require_within_li
 from comosearch.images.metadata import text_of
 from comosearch.images.pixel_limit import MAX_PIXELS
 from comosearch.images.rendering import Picture, Region, render
+from comosearch.images.suffixes import DATABASE_SUFFIXES
 
 Source = PathLike | bytes | IO[bytes] | Image.Image | np.ndarray
 
@@ -143,6 +144,8 @@ def open_file(path: str) -> IO[bytes]:
     path = os.path.expanduser(path)
     if not stat.S_ISREG(mode := os.stat(path).st_mode):
         raise ImageError("a folder, not a picture" if stat.S_ISDIR(mode) else "not a regular file")
+    if path.lower().endswith(DATABASE_SUFFIXES):
+        raise ImageError("a database, not a picture")
     return open(path, "rb")
 
 

@@ -8,14 +8,17 @@ from comosearch.common.paths import canonical
 from comosearch.images.left_out import LeftOut
 from comosearch.images.placeholders import is_placeholder
 from comosearch.images.previews import preview_maker
-from comosearch.images.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES, suffixes_without_a_decoder
+from comosearch.images.suffixes import (
+    DATABASE_SUFFIXES,
+    IMAGE_SUFFIXES,
+    VIDEO_SUFFIXES,
+    suffixes_without_a_decoder,
+)
 
 _TRASH = frozenset(
     {"$recycle.bin", "recycler", "#recycle", "@recycle", "#snapshot", "lost+found"}
     | {"system volume information", "__macosx"}
 )
-# Closing a database's file would release the locks that this process holds on it.
-_NEVER_OPENED = (".sqlite", ".sqlite-shm", ".sqlite-wal")
 _LONGEST_SUFFIX = 12
 
 
@@ -85,7 +88,7 @@ def is_clutter(folder: PathLike) -> bool:
 def _holds_a_picture(name: str, path: str) -> bool:
     from comosearch.images.formats import looks_like_image
 
-    return not name.endswith(_NEVER_OPENED) and looks_like_image(path)
+    return not name.endswith(DATABASE_SUFFIXES) and looks_like_image(path)
 
 
 def _suffix(name: str) -> str:

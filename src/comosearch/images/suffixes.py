@@ -21,6 +21,8 @@ VIDEO_SUFFIXES = (
     *(".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".r3d", ".vob"),
     *(".webm", ".wmv"),
 )
+DATABASE_SUFFIXES = (".sqlite", ".sqlite-shm", ".sqlite-wal")
+"""Never opened. Closing one would release this process's locks on it, and could damage it."""
 
 
 def suffixes_without_a_decoder() -> tuple[str, ...]:
