@@ -162,6 +162,7 @@ def by_collection(data, scratch, size):
         yield "Clean, as a plan", python(index.clean, copies=True), command("clean", "--copies"), ""
         cleaning = python(index.clean, copies=True, apply=True, passes=1)
         undoing = python(index.undo_clean, passes=1)
+        index.duplicates()  # What was put back is examined again.
         yield "Clean", cleaning, command("clean", "--copies", "--apply", passes=1), ""
         yield "Undo", undoing, command("clean", "--undo", passes=1), ""
         yield (
