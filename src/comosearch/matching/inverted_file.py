@@ -163,12 +163,11 @@ def _scan(
             distance = bit_count(np.uint64(lists[at] ^ signature))
             if distance < radius:
                 if count < found.shape[1]:
-                    found[0, count], found[1, count], found[2, count] = (
-                        lookup,
-                        distance,
-                        lists[at + size],
-                    )
+                    found[0, count], found[1, count], found[2, count] = lookup, distance, at + size
+                    prefetch(lists, np.int64(at + size))
                 count += 1
+    for match in range(lesser(count, found.shape[1])):  # By now their ids have been fetched.
+        found[2, match] = lists[found[2, match]]
     return count
 
 

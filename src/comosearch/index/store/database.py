@@ -248,6 +248,8 @@ class Store:
             db.executescript(
                 "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON"
             )
+            # Kilobytes: enough that a query's candidates are read once, not once an extractor.
+            db.execute("PRAGMA cache_size = -8000")
             if db.format == 1:
                 format_1.show_as_format_2(db)
         except BaseException:
