@@ -78,7 +78,7 @@ def test_the_helper_compiles_kernels_for_the_very_types_that_a_search_needs(tmp_
         index.add(save(painting(0), tmp_path / "photo.png"))
     subprocess.run([sys.executable, "-m", "comosearch.cli.compiling"], check=True, **cold)
     ahead = {file.name.partition("__v")[0] for file in tmp_path.glob("cache/*/*.nbc")}
-    assert {"sweep._sweep", "codebook._nearest", "verification._verify"} <= ahead
+    assert {"sweep._sweep", "verification._verify"} <= ahead
     query = save(painting(0), tmp_path / "query.jpg")
     [answer] = como_json("search", query, "--index", index.folder, **cold)
     assert answer["hits"][0]["confirmed"]

@@ -23,16 +23,14 @@ def start_helper() -> None:
 
 
 def compile_last_kernels() -> None:
-    """Those of CoMo's words, and of verification."""
+    """Those of CoMo and of verification, which take about as long as all the others."""
     import numpy as np
 
-    from comosearch.bovw.codebook import Codebook
     from comosearch.como import describe_patches
     from comosearch.matching.local_features import KEYPOINT_BYTES, LocalFeatures
     from comosearch.matching.verification import verify
 
-    codes = describe_patches(np.zeros((80, 80, 3), np.uint8))[1]
-    Codebook(codes).nearest(codes)
+    describe_patches(np.zeros((80, 80, 3), np.uint8))
     features = LocalFeatures.read(bytes(KEYPOINT_BYTES) + np.ones(3, "<u2").tobytes())
     verify(features, [features])
 
