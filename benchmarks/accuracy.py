@@ -61,6 +61,8 @@ def without(part):
     total = sum(own.get("weight", 0) for own in extractors.values())
     if part == "cohort":  # One yardstick for all pictures, of about the usual length.
         total /= 22
+    if part == "local_features":  # A score is then the similarity itself, and must stay below 1.
+        total *= 50
     extractors = {
         name: own | ({"weight": own["weight"] / total} if "weight" in own else {})
         for name, own in extractors.items()

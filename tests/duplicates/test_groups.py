@@ -93,6 +93,18 @@ def test_a_crowd_costs_few_comparisons_and_hides_no_copy(tmp_path, comparisons):
         assert index.check(tmp_path / "last.jpg")[0].match.endswith(source)
 
 
+def test_reduced_pages_find_their_sources_and_not_each_other(tmp_path):
+    library = made.Library(tmp_path, 0)
+    for _ in range(25):
+        page = made.form(made.amounts(library.rng))
+        half = page.resize((500, 700), Image.Resampling.LANCZOS)
+        library.put(jpeg(half, quality=60), "sent", "copy", library.put(png(page), "form"))
+    with Index(tmp_path / "index") as index:
+        index.add(tmp_path / "files")
+        found = failures(library.truth, index.duplicates())
+    assert not any(kinds for kinds, _ in found.values()), found
+
+
 def test_a_second_run_compares_only_new_files(family, comparisons):
     first = family.index.duplicates()
     comparisons.clear()

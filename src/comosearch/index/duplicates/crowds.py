@@ -24,6 +24,7 @@ _CANDIDATES = 12
 _NEAREST = 4
 _MOST_FOR_A_SCAN = 4000
 _SAME = 14  # Grey levels by which a copy's glimpse may differ anywhere.
+_SURROUNDINGS = 15, 15
 
 
 class Glimpse(NamedTuple):
@@ -55,7 +56,7 @@ class Crowd:
         if queries > _MOST_FOR_A_SCAN:
             self._finder = faiss.IndexHNSWFlat(_KEY, 16)
             self._finder.hnsw.efSearch = 64
-        keys = [self._keys([glimpse.grey])[0] for glimpse in glimpses.values()]
+        keys = [self._keys([_levelled(glimpse.grey)])[0] for glimpse in glimpses.values()]
         # Distances between keys that are far from 0 and near each other would drown in rounding.
         self._centre = np.mean(keys, axis=0)
         with one_faiss_thread():  # More would build a different graph each time.
@@ -64,19 +65,31 @@ class Crowd:
     def nearest(self, glimpse: Glimpse, but: int | None = None) -> list[int]:
         """The few that could be this one's copy or source, however turned, the closest first."""
         turns = [np.ascontiguousarray(np.rot90(glimpse.grey, quarter)) for quarter in range(4)]
+        levelled = list(map(_levelled, turns))
         with one_faiss_thread():
-            distances, found = self._finder.search(self._keys(turns) - self._centre, _CANDIDATES)
+            distances, found = self._finder.search(self._keys(levelled) - self._centre, _CANDIDATES)
         close = []
         for at in np.argsort(distances, axis=None, kind="stable")[:_CANDIDATES]:
-            grey, place = turns[at // _CANDIDATES], found.flat[at]
+            turn, place = at // _CANDIDATES, found.flat[at]
             if place >= 0 and (content := self._contents[place]) != but:
-                difference = cv2.absdiff(grey, self._glimpses[content].grey)
-                if (worst := difference.max()) <= _SAME:
-                    close.append((worst + 4 * difference.mean(), place))
+                other = self._glimpses[content].grey
+                if cv2.absdiff(turns[turn], other).max() <= _SAME:
+                    difference = cv2.absdiff(levelled[turn], _levelled(other))
+                    close.append((difference.max() + 4 * difference.mean(), place))
         return list(dict.fromkeys(self._contents[place] for _, place in sorted(close)))[:_NEAREST]
 
-    def _keys(self, greys: Iterable[np.ndarray]) -> np.ndarray:
-        return (np.array(greys, np.float32).reshape(-1, _SIDE**2) - 128) @ self._projection
+    def _keys(self, levelled: Iterable[np.ndarray]) -> np.ndarray:
+        return np.array(levelled).reshape(-1, _SIDE**2) @ self._projection
+
+
+def _levelled(grey: np.ndarray) -> np.ndarray:
+    """Its detail at an even contrast, over a trace of its tones.
+
+    Reducing or compressing a page darkens all its ink, so copies would be nearest to other copies.
+    """
+    tones = cv2.boxFilter(grey, cv2.CV_32F, _SURROUNDINGS)
+    detail = grey - tones
+    return detail / (1 + cv2.blur(np.abs(detail), _SURROUNDINGS) / 8) + (tones - 128) / 10
 
 
 def neighbours(
