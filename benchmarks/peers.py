@@ -24,12 +24,15 @@ BATCH = 16
 
 
 def dinov2():
+    """Of the whole picture, which retrieves better than the usual crop of its middle."""
     import torch
     import transformers
 
     torch.set_grad_enabled(False)
     model = transformers.AutoModel.from_pretrained("facebook/dinov2-small")
-    processor = transformers.AutoImageProcessor.from_pretrained("facebook/dinov2-small")
+    processor = transformers.AutoImageProcessor.from_pretrained(
+        "facebook/dinov2-small", size={"height": 224, "width": 224}, do_center_crop=False
+    )
 
     def embed(paths):
         pixels = processor([Image.open(path).convert("RGB") for path in paths], return_tensors="pt")

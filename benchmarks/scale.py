@@ -1,6 +1,6 @@
 """From a thousand images to a million: python -m benchmarks.scale DATA WORK [TABLE...]
 
-WORK keeps the distractors and indexes between runs: about 32 GB, and half an hour to fill.
+WORK keeps the distractors and indexes between runs: about 32 GB.
 The tables are queries, accuracy, indexing, duplicates and writer.
 """
 
