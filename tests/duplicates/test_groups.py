@@ -93,10 +93,11 @@ def test_a_crowd_costs_few_comparisons_and_hides_no_copy(tmp_path, comparisons):
         assert index.check(tmp_path / "last.jpg")[0].match.endswith(source)
 
 
-def test_reduced_pages_find_their_sources_and_not_each_other(tmp_path):
+@pytest.mark.parametrize("differ_in_a_digit", [False, True])
+def test_reduced_pages_find_their_sources_and_not_each_other(tmp_path, differ_in_a_digit):
     library = made.Library(tmp_path, 0)
-    for _ in range(25):
-        page = made.form(made.amounts(library.rng))
+    for number in range(25):
+        page = made.form([f"4{number:02}.50"] if differ_in_a_digit else made.amounts(library.rng))
         half = page.resize((500, 700), Image.Resampling.LANCZOS)
         library.put(jpeg(half, quality=60), "sent", "copy", library.put(png(page), "form"))
     with Index(tmp_path / "index") as index:

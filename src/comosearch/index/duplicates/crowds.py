@@ -4,6 +4,7 @@ Each is read once for a glimpse, in which a changed word shows, and meets only i
 """
 
 import zlib
+from bisect import bisect
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
@@ -30,6 +31,8 @@ _SURROUNDINGS = 15, 15
 class Glimpse(NamedTuple):
     grey: np.ndarray
     is_graphic: bool
+    pixels: int = 0
+    """Of the picture. It is not stored."""
 
     @classmethod
     def of(cls, source: Source, pixels: int) -> "Glimpse":
@@ -37,7 +40,7 @@ class Glimpse(NamedTuple):
         rgb = load_picture(source, 1500 if pixels > 6_000_000 else None).rgb
         grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
         fine = cv2.GaussianBlur(shrunk(grey, 3 * _SIDE), (5, 5), 1)
-        return cls(resized(fine, (_SIDE, _SIDE)), is_graphic(rgb))
+        return cls(resized(fine, (_SIDE, _SIDE)), is_graphic(rgb), pixels)
 
     def to_bytes(self) -> bytes:
         return zlib.compress(self.grey.tobytes() + bytes([self.is_graphic]), 1)
@@ -50,24 +53,37 @@ class Glimpse(NamedTuple):
 
 class Crowd:
     def __init__(self, glimpses: Mapping[int, Glimpse], queries: int) -> None:
-        self._glimpses, self._contents = glimpses, list(glimpses)
+        self._glimpses = glimpses
+        self._contents = sorted(glimpses, key=lambda content: glimpses[content].pixels)
+        self._pixels = [glimpses[content].pixels for content in self._contents]
         self._projection = np.random.default_rng(0).standard_normal((_SIDE**2, _KEY), np.float32)
         self._finder = faiss.IndexFlatL2(_KEY)
         if queries > _MOST_FOR_A_SCAN:
             self._finder = faiss.IndexHNSWFlat(_KEY, 16)
-            self._finder.hnsw.efSearch = 64
-        keys = [self._keys([_levelled(glimpse.grey)])[0] for glimpse in glimpses.values()]
+        keys = [self._keys([_levelled(glimpses[content].grey)])[0] for content in self._contents]
         # Distances between keys that are far from 0 and near each other would drown in rounding.
         self._centre = np.mean(keys, axis=0)
         with one_faiss_thread():  # More would build a different graph each time.
             self._finder.add(np.array(keys) - self._centre)
 
     def nearest(self, glimpse: Glimpse, but: int | None = None) -> list[int]:
-        """The few that could be this one's copy or source, however turned, the closest first."""
+        """The few that could be this one's copy or source, however turned, the likeliest first."""
+        found = self._nearest_from(0, glimpse, but)
+        # Where pages differ in a digit, their reduced copies are more like each other than like
+        # their sources. Among the larger pictures alone, the source is still the nearest.
+        if (larger := bisect(self._pixels, glimpse.pixels)) < len(self._pixels):
+            found = self._nearest_from(larger, glimpse, but)[:2] + found
+        return list(dict.fromkeys(found))[:_NEAREST]
+
+    def _nearest_from(self, first: int, glimpse: Glimpse, but: int | None) -> list[int]:
         turns = [np.ascontiguousarray(np.rot90(glimpse.grey, quarter)) for quarter in range(4)]
         levelled = list(map(_levelled, turns))
+        among = faiss.SearchParametersHNSW(
+            sel=faiss.IDSelectorRange(first, len(self._contents)), efSearch=64
+        )
         with one_faiss_thread():
-            distances, found = self._finder.search(self._keys(levelled) - self._centre, _CANDIDATES)
+            keys = self._keys(levelled) - self._centre
+            distances, found = self._finder.search(keys, _CANDIDATES, params=among)
         close = []
         for at in np.argsort(distances, axis=None, kind="stable")[:_CANDIDATES]:
             turn, place = at // _CANDIDATES, found.flat[at]
@@ -76,7 +92,7 @@ class Crowd:
                 if cv2.absdiff(turns[turn], other).max() <= _SAME:
                     difference = cv2.absdiff(levelled[turn], _levelled(other))
                     close.append((difference.max() + 4 * difference.mean(), place))
-        return list(dict.fromkeys(self._contents[place] for _, place in sorted(close)))[:_NEAREST]
+        return [self._contents[place] for _, place in sorted(close)]
 
     def _keys(self, levelled: Iterable[np.ndarray]) -> np.ndarray:
         return np.array(levelled).reshape(-1, _SIDE**2) @ self._projection

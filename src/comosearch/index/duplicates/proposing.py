@@ -188,4 +188,8 @@ def load_glimpses(
         remember(store, lambda db: verdicts.put_glimpses(db, records))
     present = [content for content in glimpses | new if holdings.files(content)]
     present.sort(key=lambda content: holdings.entry(content).digest)
-    return {content: new.get(content) or glimpses[content] for content in present}
+    sizes = ((content, holdings.entry(content)) for content in present)
+    return {
+        content: (new.get(content) or glimpses[content])._replace(pixels=entry.width * entry.height)
+        for content, entry in sizes
+    }
