@@ -68,31 +68,35 @@ class Crowd:
 
     def nearest(self, glimpse: Glimpse, but: int | None = None) -> list[int]:
         """The few that could be this one's copy or source, however turned, the likeliest first."""
-        found = self._nearest_from(0, glimpse, but)
+        turns = [np.ascontiguousarray(np.rot90(glimpse.grey, quarter)) for quarter in range(4)]
+        levelled = list(map(_levelled, turns))
+        keys = self._keys(levelled) - self._centre
+
+        def nearest_from(first: int) -> list[int]:
+            close = []
+            for turn, place in self._candidates(keys, first):
+                other = self._glimpses[content := self._contents[place]].grey
+                if content != but and cv2.absdiff(turns[turn], other).max() <= _SAME:
+                    difference = cv2.absdiff(levelled[turn], _levelled(other))
+                    close.append((difference.max() + 4 * difference.mean(), place))
+            return [self._contents[place] for _, place in sorted(close)]
+
+        found = nearest_from(0)
         # Where pages differ in a digit, their reduced copies are more like each other than like
         # their sources. Among the larger pictures alone, the source is still the nearest.
         if (larger := bisect(self._pixels, glimpse.pixels)) < len(self._pixels):
-            found = self._nearest_from(larger, glimpse, but)[:2] + found
+            found = nearest_from(larger)[:2] + found
         return list(dict.fromkeys(found))[:_NEAREST]
 
-    def _nearest_from(self, first: int, glimpse: Glimpse, but: int | None) -> list[int]:
-        turns = [np.ascontiguousarray(np.rot90(glimpse.grey, quarter)) for quarter in range(4)]
-        levelled = list(map(_levelled, turns))
+    def _candidates(self, keys: np.ndarray, first: int) -> list[tuple[int, int]]:
+        """Which of the `keys`, and a place from `first` on, for the nearest such pairs."""
         among = faiss.SearchParametersHNSW(
             sel=faiss.IDSelectorRange(first, len(self._contents)), efSearch=64
         )
         with one_faiss_thread():
-            keys = self._keys(levelled) - self._centre
             distances, found = self._finder.search(keys, _CANDIDATES, params=among)
-        close = []
-        for at in np.argsort(distances, axis=None, kind="stable")[:_CANDIDATES]:
-            turn, place = at // _CANDIDATES, found.flat[at]
-            if place >= 0 and (content := self._contents[place]) != but:
-                other = self._glimpses[content].grey
-                if cv2.absdiff(turns[turn], other).max() <= _SAME:
-                    difference = cv2.absdiff(levelled[turn], _levelled(other))
-                    close.append((difference.max() + 4 * difference.mean(), place))
-        return [self._contents[place] for _, place in sorted(close)]
+        nearest = np.argsort(distances, axis=None, kind="stable")[:_CANDIDATES]
+        return [(at // _CANDIDATES, found.flat[at]) for at in nearest if found.flat[at] >= 0]
 
     def _keys(self, levelled: Iterable[np.ndarray]) -> np.ndarray:
         return np.array(levelled).reshape(-1, _SIDE**2) @ self._projection
