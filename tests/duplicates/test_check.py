@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 
 from benchmarks.duplicates_library import grainy, jpeg
-from benchmarks.measure import run_process
 from comosearch.common.errors import InputError
 from tests.duplicates.pictures import cropped, original, photograph, smaller
-from tests.support import COMO, como, como_json, needs_posix
+from tests.support import como, como_json, needs_posix
 
 
 @pytest.fixture
@@ -75,5 +74,5 @@ def test_checking_the_folder_around_an_index_keeps_its_locks(shelf):
     shelf.put({"0.jpg": original(0)})
     folder = shelf.index.folder
     assert {each.status for each in shelf.index.check(folder)} == {"unread"}
-    run_process(*COMO, "info", "--index", folder)  # It deletes the log if it seems to be alone.
+    como("info", "--index", folder)  # It deletes the log if it seems to be alone.
     assert (folder / "index.sqlite-wal").exists()

@@ -103,8 +103,9 @@ def test_reduced_pages_find_their_own_sources(tmp_path, differ_in_a_digit, most_
     with Index(tmp_path / "index") as index:
         index.add(tmp_path / "files")
         found = failures(library.truth, index.duplicates())
-    assert not found["lost"][0]
-    assert found["left"][0].total() <= most_left  # At that size, a digit is 13 pixels high.
+    assert not any(found[measure][0] for measure in ("lost", "mixed", "misled")), found
+    for measure in ("missed", "left"):
+        assert found[measure][0].total() <= most_left  # At that size, a digit is 13 pixels high.
 
 
 def test_a_second_run_compares_only_new_files(family, comparisons):
