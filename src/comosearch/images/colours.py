@@ -21,12 +21,15 @@ _PALE = 235
 _DARK = "#505050"  # Black details still show on it.
 
 
-def to_srgb(image: Image.Image, reduction: int = 1, *, keep_alpha: bool = False) -> Image.Image:
+def to_srgb(
+    image: Image.Image, reduction: int = 1, *, keep_alpha: bool = False, managed: bool = True
+) -> Image.Image:
     """Convert to RGB, averaging squares of `reduction` pixels a side on the way.
 
-    What is transparent lies on a plain background, or with `keep_alpha` gives RGBA.
+    What is transparent lies on a plain background, or with `keep_alpha` gives RGBA. Unless
+    `managed`, a colour profile is not applied.
     """
-    profile, space = _profile(image), _colour_space(image)
+    profile, space = _profile(image) if managed else None, _colour_space(image)
     transparent = image.has_transparency_data
     if image.mode in _PLAIN_MODES and not transparent and not space:
         return _managed(image.reduce(reduction) if reduction > 1 else image, profile)
@@ -63,6 +66,15 @@ def to_srgb(image: Image.Image, reduction: int = 1, *, keep_alpha: bool = False)
 def colours_revised_in(image: Image.Image) -> int:
     """Reader 1 was the first to choose a background, and to know colour spaces by number."""
     return int(image.has_transparency_data or _colour_space(image) is not None)
+
+
+@lru_cache(maxsize=16)
+def is_srgb(profile: bytes) -> bool:
+    """Whether applying it changes nothing. Some wider spaces have sRGB in their name."""
+    levels = np.linspace(0, 255, 9).astype(np.uint8)
+    colours = np.stack(np.meshgrid(levels, levels, levels), axis=-1).reshape(9, 81, 3)
+    shown = np.asarray(_managed(Image.fromarray(colours), profile), int)
+    return bool(np.abs(shown - colours).max() <= 1)
 
 
 def value_range(parts: Iterable[np.ndarray]) -> tuple[float, float]:

@@ -15,6 +15,7 @@ import xxhash
 from PIL import Image, IptcImagePlugin
 from PIL.ExifTags import IFD, Base
 
+from comosearch.images.colours import is_srgb
 from comosearch.images.decoders.boxes import boxes
 from comosearch.images.encoding import Encoding, encoding_of
 from comosearch.images.metadata import text_of
@@ -96,6 +97,8 @@ class Inventory:
     assets: frozenset[Asset]
     encoding: Encoding = field(default_factory=Encoding)
     software: str = ""
+    rgb_profile: bytes | None = None
+    """Empty for sRGB, and None if the samples are not RGB."""
 
     def kinds_beyond(self, other: "Inventory") -> set[str]:
         """The kinds of asset that this file has and the other lacks."""
@@ -125,6 +128,7 @@ def _inventory(header: Header, decoder: Any, data: bytes) -> Inventory:
     encoding = encoding_of(decoder.image, data, decoder.orientation)
     software = text_of(Image.Image.getexif(decoder.image).get(Base.Software))
     found = {*_CONTAINERS[header.format](decoder.image, data), *_described(decoder.image, data)}
+    profile = _wide_profile(decoder.image) if decoder.image.mode in ("RGB", "RGBA") else None
     durations = []
     for frame in range(header.frame_count if header.frame_count > 1 else 0):
         if frame:
@@ -136,7 +140,7 @@ def _inventory(header: Header, decoder: Any, data: bytes) -> Inventory:
             found.update(_described(decoder.image, data))
     if any(durations):
         found.add(_asset(TIMING, durations))
-    return Inventory(header, frozenset(found), encoding, software)
+    return Inventory(header, frozenset(found), encoding, software, profile)
 
 
 def _asset(kind: str, *value: object) -> Asset:
@@ -153,12 +157,19 @@ def _described(image: Image.Image, data: bytes) -> Iterator[Asset]:
         yield _asset(LOCATION, sorted(location.items()))
     if xmp := image.info.get("xmp"):
         yield from _properties(xmp)
-    if (profile := image.info.get("icc_profile")) and not re.search(b"s\0?R\0?G\0?B", profile):
+    if profile := _wide_profile(image):
         yield _asset(PROFILE, profile)
     if image.mode in ("CMYK", "LAB"):
         yield _asset(PROFILE, image.mode)
     if image.mode.startswith(("I", "F")):
         yield _asset(DEPTH, data)
+
+
+def _wide_profile(image: Image.Image) -> bytes:
+    """Its colour profile, unless that is only sRGB's."""
+    profile = image.info.get("icc_profile") or b""
+    is_usual = re.search(b"s\0?R\0?G\0?B", profile) and is_srgb(profile)
+    return b"" if is_usual else profile
 
 
 def _tags(tags: Mapping[int, Any], usual_kind: str) -> Iterator[Asset]:

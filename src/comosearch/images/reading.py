@@ -67,12 +67,14 @@ def load_picture(
     region: Region | None = None,
     frame: int = 0,
     alpha: bool = False,
+    managed: bool = True,
     max_pixels: int = MAX_PIXELS,
 ) -> Picture:
     """Read a picture, or a region of it, with its longer side reduced to at most `max_side`.
 
     Frame 0 is the first page or the primary picture. What is transparent lies on a plain
-    background, unless `alpha` asks for the opacity to be kept apart.
+    background, unless `alpha` asks for the opacity to be kept apart. Unless `managed`, the
+    colours stay in the space of the file's profile.
     """
     if isinstance(source, os.PathLike):  # An index's entry is a path that knows its frame.
         frame = frame or getattr(source, "frame", 0)
@@ -83,7 +85,7 @@ def load_picture(
                 raise InputError(f"There is no frame {frame}: they run from 0 to {count - 1}.")
             decoder.seek(frame)
             require_within_limit(decoder, max_pixels)
-        return render(decoder, max_side, region, alpha=alpha, last=True)
+        return render(decoder, max_side, region, alpha=alpha, managed=managed, last=True)
 
 
 def read_header(source: Source) -> Header:

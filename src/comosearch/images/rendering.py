@@ -44,6 +44,7 @@ def render(
     region: Region | None = None,
     *,
     alpha: bool = False,
+    managed: bool = True,
     last: bool = False,
 ) -> Picture:
     """Decode the current frame. After the `last` that is wanted, the decoder is closed."""
@@ -57,7 +58,8 @@ def render(
         shown = decoder.decode()
         spare *= max(shown.size) / full_side
         # Powers of two, as JPEG has them, so that every format reduces alike.
-        shown = to_srgb(shown, 1 << (max(1, int(spare)).bit_length() - 1), keep_alpha=alpha)
+        reduction = 1 << (max(1, int(spare)).bit_length() - 1)
+        shown = to_srgb(shown, reduction, keep_alpha=alpha, managed=managed)
         if last:
             decoder.close()  # Frees the pixels before others take the room.
     if orientation in _UPRIGHT:

@@ -28,6 +28,7 @@ _LOW = (FREQUENCY < 2.5).astype(np.float32)
 _MIDDLE = (FREQUENCY < 4.5) - _LOW
 _ALL_PASS = np.ones(64, np.float32)
 _LOW_PASS = np.exp(-(FREQUENCY**2) / 16)  # What every way of resampling agrees on.
+_UNSPREAD = np.array([0.04, -0.243, 1.406, -0.243, 0.04], np.float32)
 _ROUNDING = np.float32(0.8)
 
 EXCESS, CONTRAST, MEAN, SHIFT = range(4)
@@ -49,12 +50,29 @@ class Sums(NamedTuple):
     fine_novelty: float
 
 
-def planes_of(rgb: np.ndarray) -> list[np.ndarray]:
-    """Luma, then chroma at half the size, in whole blocks as JPEG pads them."""
-    if (below := -len(rgb) % 16) | (right := -rgb.shape[1] % 16):
-        rgb = cv2.copyMakeBorder(rgb, 0, below, 0, right, cv2.BORDER_REPLICATE)
+def padded(rgb: np.ndarray, like: np.ndarray | None = None) -> np.ndarray:
+    """To whole blocks, as JPEG does it, or with the padding of another picture that it is `like`.
+
+    Its own would repeat any error in its last row until that filled a block.
+    """
+    if not (below := -len(rgb) % 16) | (right := -rgb.shape[1] % 16):
+        return rgb
+    whole = cv2.copyMakeBorder(rgb, 0, below, 0, right, cv2.BORDER_REPLICATE)
+    if like is not None:
+        for rim in (np.s_[len(rgb) :], np.s_[:, rgb.shape[1] :]):
+            whole[rim] = like[rim]
+    return whole
+
+
+def planes_of(rgb: np.ndarray, *, is_spread: bool = False) -> list[np.ndarray]:
+    """Of whole blocks: luma, then chroma at half the size.
+
+    `is_spread` says that a decoder interpolated the chroma from that size, which is undone.
+    """
     half = cv2.resize(rgb, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     _, red, blue = cv2.split(cv2.cvtColor(half, cv2.COLOR_RGB2YCrCb))
+    if is_spread:
+        red, blue = (cv2.sepFilter2D(each, -1, _UNSPREAD, _UNSPREAD) for each in (red, blue))
     return [cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), red, blue]
 
 

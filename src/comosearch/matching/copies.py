@@ -80,7 +80,7 @@ class Trial:
         """A window mostly shows that a frame is no copy. Only the whole shows that it is one."""
         encodings = self.encodings[1 - at], self.encodings[at]
         colours, *opacity = (Reproduction(*pair, encodings) for pair in self.layers(at))
-        if (found := colours.sample).badness > 1.3:
+        if not colours.is_worth_a_closer_look(found := colours.sample):
             return found
         if not self.same_size and (small := self.residuals[1 - at]) and small.explained:
             own, other = misfit(encodings[1], found), misfit(encodings[0], small)

@@ -17,14 +17,16 @@ from comosearch.matching.verdict import Kinship, Verdict, are_two_moments
 
 Files = tuple[Specimen, Specimen]
 
-_WHOLE_FRAME = 0.03
+_WHOLE_FRAME, _SAME_FRAME = 0.03, 0.004
+_LATER = 3.5  # The weight of what the encodings show.
+_WORTH_REDUCING = 4_000_000  # Pixels.
 _CAMERA = "the camera's metadata"
 _EDITORS = re.compile("photoshop|lightroom|gimp|picasa|snapseed|darktable|affinity|paint", re.I)
 
 
 def judge(first: Specimen, second: Specimen, placement: np.ndarray | None = None) -> Verdict:
     """`placement` says roughly where the first lies in the second; else both are whole frames."""
-    files = first, second
+    first, second = files = first.beside(second), second.beside(first)
     if are_two_moments(first.header.taken, second.header.taken):
         return Verdict(Kinship.OTHER_SHOT)
     turn = None if placement is None else nearest_turn(placement, _WHOLE_FRAME)
@@ -36,9 +38,8 @@ def judge(first: Specimen, second: Specimen, placement: np.ndarray | None = None
             return Verdict(Kinship.OTHER_SHOT)
         if faded := _made_transparent(pictures, turn):
             return _weighed(files, faded, turn)
-        if look_alike(first.preview, second.preview, turn):
-            trial = _trial(files, pictures, turn)
-        if trial and len(trial.measured) < 2 and not any(trial.explained):
+        trial = _trial(files, pictures, turn, look_alike(first.preview, second.preview, turn))
+        if trial and len(trial.measured) == 1 and not any(trial.explained):
             trial = _trial(files, (first.picture(), second.picture()), turn)
     try:
         if trial and any(explained := _explained(files, trial)):
@@ -58,7 +59,7 @@ def judge(first: Specimen, second: Specimen, placement: np.ndarray | None = None
 
 def _needed(own: Specimen, other: Specimen) -> Picture:
     """Only a camera's file is sure to be no enlargement of one without its metadata."""
-    if own.is_from_a_camera and not other.is_from_a_camera:
+    if own.is_from_a_camera and not other.is_from_a_camera and own.pixels > _WORTH_REDUCING:
         return own.picture(max(other.header.width, other.header.height) * 5 // 4)
     return own.picture()
 
@@ -84,11 +85,17 @@ def _made_transparent(pictures: tuple[Picture, Picture], turn: np.ndarray) -> li
     return [faded] * look_alike(first.rgb, second.rgb, turn)
 
 
-def _trial(files: Files, pictures: tuple[Picture, Picture], turn: np.ndarray) -> Trial | None:
+def _trial(
+    files: Files, pictures: tuple[Picture, Picture], turn: np.ndarray, may_be_copies: bool = True
+) -> Trial | None:
     if not has_same_shape(*pictures, turn):
         return None
     first, second = (Version(p, file.encoding) for p, file in zip(pictures, files, strict=True))
-    return Trial.of(first, second, turn)
+    return (
+        Trial.of(first, second, turn)
+        if may_be_copies
+        else Trial((first, second), turn, [None, None])
+    )
 
 
 def _later_frames(files: Files) -> Iterator[tuple[Picture, Picture]]:
@@ -196,16 +203,19 @@ def _edited(files: Files, placement: np.ndarray, trial: Trial | None) -> Verdict
         turn = nearest_turn(placement, _WHOLE_FRAME)
         if turn is None or not all(look_alike(a.rgb, b.rgb, turn) for a, b in _later_frames(files)):
             raise OtherShot
-    if trial and _are_two_pages(files, trial):
+    if trial and trial.measured and _are_two_pages(files, trial):
         raise OtherShot
     placement, signs = find_changes(files[0].preview, files[1].preview, placement)
-    if trial:
+    signs += _fewer_frames(files)
+    if trial and trial.measured:
         is_toned = min(found.tone for found in trial.measured) > 1
         done = "adjusted" if is_toned else "differs in some detail"
         signs += [Change(at, 0, done, "") for at in (0, 1)]
-        if (later := later_encoding(trial)) is not None:
-            signs.append(Change(later, 3.5, "", EARLIER))
-    return _weighed(files, signs + _fewer_frames(files), placement)
+    verdict = _weighed(files, signs, placement)
+    is_open = abs(verdict.lead) <= _LATER and nearest_turn(placement, _SAME_FRAME) is not None
+    if trial and is_open and (later := later_encoding(trial)) is not None:
+        return _weighed(files, [*signs, Change(later, _LATER, "", EARLIER)], placement)
+    return verdict
 
 
 def _are_two_pages(files: Files, trial: Trial) -> bool:

@@ -8,8 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from comosearch.matching.copies import DIRECT, POSSIBLE, Trial, misfit
+from comosearch.matching.filters import filtered_residual
+from comosearch.matching.novelty import Novelty, novelty_of
 from comosearch.matching.reproduction import miss_of
-from comosearch.matching.traces import Trace, trace_in
+from comosearch.matching.traces import lattice_in
 from comosearch.matching.windows import Window
 
 DETAIL, EARLIER = "the most detail", "the earlier encoding"
@@ -17,8 +19,11 @@ _SMALLER = "the size that it was enlarged from"
 
 _CLEAR = 0.1  # The least telling difference in misfit.
 _SOME_LATTICE, _CLEAR_LATTICE = 0.1, 0.2
-_LITTLE_NOVELTY = 2.2
-_SHARPENED = 1.35
+_TIGHT = 0.15  # A misfit that added grain does not mimic.
+_NO_DETAIL, _SOME_DETAIL = 1.1, 1.15
+_SHARPENED = 1.25
+_SOME_GRAIN = 0.8
+_ROUGH = 1.2  # The misfit of an edit, whose own rounding cannot be repeated.
 
 
 class Order(NamedTuple):
@@ -31,18 +36,22 @@ class Order(NamedTuple):
 def order(trial: Trial) -> Order:
     """Of two frames of which at least one explains the other."""
     found = _order_by_fit(trial)
-    if (at := _suspected_source(trial)) is None or (found.source == at and found.is_sure):
-        return found
-    return _order_by_trace(trial, at) or found
+    at = _suspected_source(trial)
+    if at is not None and not (found.source == at and found.is_sure):
+        found = _order_by_lattice(trial, at) or found
+    if found.source is not None and found.merit == DETAIL and len(trial.measured) == 2:
+        return _order_by_detail(trial, found.source) or found
+    return found
 
 
 def _suspected_source(trial: Trial) -> int | None:
     """The frame that looks the lesser, and would be lost if the other was in truth made from it."""
     steps = [encoding.coarseness for encoding in trial.encodings]
     at = int(steps[1] > steps[0]) if trial.same_size else trial.smaller
-    if len(trial.measured) < 2 or trial.encodings[at].lossless:
+    if trial.encodings[at].lossless or any(version.is_reduced for version in trial.versions):
         return None
-    if trial.same_size and (steps[at] <= 1.3 * steps[1 - at] or trial.measured[at].is_exact):
+    found = trial.residuals[at]
+    if (found and found.is_exact) or (trial.same_size and steps[at] <= 1.3 * steps[1 - at]):
         return None
     return at
 
@@ -69,23 +78,58 @@ def _order_by_fit(trial: Trial) -> Order:
     return Order(at, EARLIER if is_finer else DETAIL, is_sure)
 
 
-def _order_by_trace(trial: Trial, at: int) -> Order | None:
+def _order_by_lattice(trial: Trial, at: int) -> Order | None:
     """If the other frame shows that it was made from this one, though it is larger or finer."""
-    own, other, theirs = trial.encodings[at], trial.encodings[1 - at], trial.measured[1 - at]
-    trace, merit = _trace(trial, at), EARLIER if trial.same_size else _SMALLER
-    if trace.lattice > _SOME_LATTICE:
-        is_sure = trace.lattice > _CLEAR_LATTICE and not (trial.same_size and other.is_known)
-        return Order(at, merit, is_sure)
-    if own.is_known:
+    if (lattice := _lattice(trial, at)) <= _SOME_LATTICE:
         return None
-    # A lossy encoder would have strayed further from a source that has so little else.
-    if trace.novelty < _LITTLE_NOVELTY and theirs.badness < 3:
-        return Order(at, merit, is_sure=theirs.explained and other.is_known)
-    return Order(1 - at, DETAIL, is_sure=False) if trace.gain > _SHARPENED else None
+    is_sure = lattice > _CLEAR_LATTICE and not (
+        trial.same_size and trial.encodings[1 - at].is_known
+    )
+    return Order(at, EARLIER if trial.same_size else _SMALLER, is_sure)
 
 
-def _trace(trial: Trial, at: int) -> Trace:
-    return trace_in(*trial.layers(at)[0], trial.encodings[at], trial.encodings[1 - at])
+def _lattice(trial: Trial, at: int) -> float:
+    encodings = trial.encodings[at], trial.encodings[1 - at]
+    return 0 if encodings[0].steps is None else lattice_in(*trial.layers(at)[0], *encodings)
+
+
+def _order_by_detail(trial: Trial, richer: int) -> Order | None:
+    """If what the richer frame has over the other could be grain or sharpening that was added."""
+    at = 1 - richer
+    own, found = trial.encodings[at], trial.measured[at]
+    if found.is_exact or misfit(own, found) < _TIGHT:
+        return None
+    novelty = _novelty(trial, richer)
+    if _is_real(novelty):
+        return None
+    if _is_bare(trial, at, novelty):
+        return Order(at, EARLIER if trial.same_size else _SMALLER, is_sure=False)
+    return Order(richer, DETAIL, is_sure=False)
+
+
+def _novelty(trial: Trial, richer: int) -> Novelty:
+    return novelty_of(*trial.layers(1 - richer)[0], trial.encodings[richer])
+
+
+def _is_real(novelty: Novelty) -> bool:
+    return novelty.detail > _SOME_DETAIL + max(novelty.gain - 1.1, 0)
+
+
+def _is_bare(trial: Trial, lesser: int, novelty: Novelty) -> bool:
+    """Whether the other frame is only the `lesser` one, sharpened, enlarged or with grain."""
+    if _is_real(novelty) or novelty.gain > _SHARPENED:
+        return not _is_real(novelty)
+    # A soft photo's own grain looks the same, but its copies keep within their steps.
+    own, found = trial.encodings[lesser], trial.residuals[lesser]
+    is_astray = (
+        own.is_known
+        and found is not None
+        and found.tone <= 2
+        and found.is_noisy
+        and misfit(own, found) > POSSIBLE
+    )
+    is_smooth = novelty.grain < _SOME_GRAIN
+    return novelty.detail < _NO_DETAIL and (not trial.same_size if is_smooth else is_astray)
 
 
 def _order_of_sizes(trial: Trial, misfits: list[float]) -> Order:
@@ -95,11 +139,7 @@ def _order_of_sizes(trial: Trial, misfits: list[float]) -> Order:
         return Order(small, _SMALLER)
     if trial.encodings[small].lossless and misfits[large] < POSSIBLE < misfits[small]:
         return Order(small, _SMALLER, is_sure=False)
-    if not trial.explained[small]:
-        return Order(small, _SMALLER, is_sure=False)
-    is_direct = misfits[small] < min(POSSIBLE, misfits[large] - _CLEAR)
-    is_sure = is_direct or misfits[large] > misfits[small] + 2
-    return Order(large, DETAIL, is_sure)
+    return Order(large, DETAIL, misfits[small] < misfits[large] - _CLEAR)
 
 
 def _is_exact(trial: Trial, at: int) -> bool:
@@ -128,13 +168,45 @@ def _reproduced_from(trial: Trial) -> int | None:
 
 
 def later_encoding(trial: Trial) -> int | None:
-    """Of two frames that differ only in places: the one whose encoding accounts for the rest."""
-    if (at := _suspected_source(trial)) is not None and _trace(trial, at).lattice > _CLEAR_LATTICE:
-        return 1 - at
-    if len(trial.measured) < 2 or min(found.tone for found in trial.measured) > 2:
-        return None
+    """Of a frame and its edit: the one that was made from the other, if its pixels show it."""
+    is_untoned = len(trial.measured) == 2 and min(found.tone for found in trial.measured) <= 1
+    tests = (
+        (_later_by_lattice, _later_by_fit, _later_by_detail)
+        if is_untoned
+        else (_later_by_filtered_fit, _later_by_lattice, _later_by_detail)
+    )
+    return next((later for test in tests if (later := test(trial)) is not None), None)
+
+
+def _later_by_lattice(trial: Trial) -> int | None:
+    at = _suspected_source(trial)
+    return 1 - at if at is not None and _lattice(trial, at) > _CLEAR_LATTICE else None
+
+
+def _later_by_fit(trial: Trial) -> int | None:
+    """Of two that differ only in places: the one whose encoding accounts for the rest."""
     if trial.same_size and (source := _reproduced_from(trial)) is not None:
         return 1 - source
     misfits = list(map(misfit, trial.encodings, trial.measured))
     is_clear = min(misfits) <= POSSIBLE and abs(misfits[0] - misfits[1]) > 2 * _CLEAR
     return int(misfits[1] < misfits[0]) if is_clear else None
+
+
+def _later_by_filtered_fit(trial: Trial) -> int | None:
+    """The JPEG whose errors fill its steps, once sharpness and tone are allowed for."""
+    misfits = [_ROUGH + _CLEAR] * 2
+    for at, encoding in enumerate(trial.encodings):
+        if encoding.steps is not None and not trial.versions[at].is_reduced:
+            found = filtered_residual(*trial.layers(at)[0], encoding)
+            if found is not None:
+                misfits[at] = misfit(encoding, found) if found.fit > 0.95 else np.inf
+    is_clear = min(misfits) < _ROUGH and abs(misfits[0] - misfits[1]) > 3 * _CLEAR
+    return int(misfits[1] < misfits[0]) if is_clear else None
+
+
+def _later_by_detail(trial: Trial) -> int | None:
+    """The one that is sharper or larger, and yet shows nothing more."""
+    larger = (0, 1) if trial.same_size else (1 - trial.smaller,)
+    found = {at: _novelty(trial, at) for at in larger if not trial.versions[at].is_reduced}
+    bare = (at for at, novelty in found.items() if _is_bare(trial, 1 - at, novelty))
+    return max(bare, key=lambda at: found[at].grain, default=None)

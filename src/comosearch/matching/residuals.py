@@ -17,12 +17,15 @@ from comosearch.matching.blocks import (
     SHIFT,
     Sums,
     compare_planes,
+    padded,
     planes_of,
 )
 
 _STRIP_PIXELS = 1 << 18
 _CONTRASTS = np.array([4, 8, 16, 32, 64, 128])
 _LEAST = 0.7
+_FEWEST = 40  # Blocks.
+_STANDS_OUT = 1.25
 _QUIET = 0.02
 _COLOURED = 2
 
@@ -35,8 +38,11 @@ class _Tolerance(NamedTuple):
     slope: float = 0.006
     least_usual: float = 0.1
 
-    def exceeded(self, excess: np.ndarray, contrast: np.ndarray, own: np.ndarray) -> float:
-        """The ceiling follows the plane's `own` contrast, as that of another says little of it."""
+    def exceeded(self, excess: np.ndarray, contrast: np.ndarray, own: np.ndarray) -> np.ndarray:
+        """By what factor, in each block.
+
+        The ceiling follows the plane's `own` contrast, as that of another says little of it.
+        """
         bands = np.searchsorted(_CONTRASTS, contrast, side="right")
         usual, plainer = np.zeros(len(_CONTRASTS) + 1), 0.0
         for band in range(len(usual)):
@@ -48,9 +54,7 @@ class _Tolerance(NamedTuple):
                 level = max(level, 1.7 * plainer)
             usual[band], plainer = max(level, self.least_usual * (len(values) < 60)), level
         adapted = self.floor + self.slope * contrast + 3.5 * usual[bands]
-        return float(
-            (excess / np.minimum(adapted, self.ceiling + 0.06 * own + 0.01 * contrast)).max()
-        )
+        return excess / np.minimum(adapted, self.ceiling + 0.06 * own + 0.01 * contrast)
 
 
 # For luma, chroma and the drift of the mean, where the encoder's steps are known and where not.
@@ -117,8 +121,9 @@ def residual(
     in_luma, in_chroma, in_drift = _TOLERANCES[known]
     # A faint mark is lost in one block's error, but moves the means of many the same way.
     drift = np.abs(cv2.blur(luma[SHIFT], (3, 3))) - halves[0, 0] / 8
-    worst = max(
-        float((luma[EXCESS] / (_LEAST + in_luma.slope * contrast)).max())
+    drifted = in_drift.exceeded(drift, around / 4, around / 4).max()
+    exceeded = (
+        luma[EXCESS] / (_LEAST + in_luma.slope * contrast)
         if finely
         else in_luma.exceeded(luma[EXCESS], around, around),
         in_chroma.exceeded(
@@ -126,15 +131,18 @@ def residual(
             cv2.dilate(around, np.ones((2, 2)))[1::2, 1::2],
             cv2.dilate(colour[CONTRAST], np.ones((3, 3))),
         ),
-        in_drift.exceeded(drift, around / 4, around / 4) * (1 if known or resampled else 1.25),
+    )
+    worst = max(
+        float(drifted) * (1 if known or resampled else 1.25),
+        *(_prominence(each) if known else float(each.max()) for each in exceeded),
     )
 
     error = float(np.sqrt(sums.fine_error / (64 * luma[0].size)))
-    sharpening = abs(sums.strong_change) / (sums.strong + 1e4)
+    sharpening = sums.strong_change / (sums.strong + 1e4)
     mean_steps = halves[:, 0] / 8 if known else (1.0, 1.5)
     tones = [
-        sharpening / (0.3 if resampled else 0.1 if known else 0.25),
-        _lopsidedness(luma, around, 0.5 + mean_steps[0] if known else 2.5),
+        abs(sharpening) / 0.07 if known else max(sharpening / 0.1, -sharpening / 0.25),
+        _lopsidedness(luma, around, max(0.5 + mean_steps[0], 0.8) if known else 2.5),
         _shift(luma, mean_steps[0]),
         *(test(plane, mean_steps[1]) for plane in chroma for test in (_shift, _tint)),
     ]
@@ -159,14 +167,16 @@ def _measured(
     finely: bool,
 ) -> tuple[list[np.ndarray], Sums]:
     rows = max(1, _STRIP_PIXELS // target.shape[1] // 16) * 16
+    spread = encoding.steps is not None and encoding.subsampling == 2
     strips, total = [], np.zeros(len(Sums._fields))
     for top in range(0, len(target), rows):
-        expected = planes_of(strip := predicted[top : top + rows])
-        found = planes_of(target[top : top + rows])
+        strip = predicted[top : top + rows]
+        expected = planes_of(padding := padded(strip))
+        found = planes_of(padded(target[top : top + rows], padding), is_spread=spread)
         planes, sums = compare_planes(expected, found, halves, finely=finely)
         if encoding.steps is not None and max(plane[EXCESS].max() for plane in planes) > _LEAST:
             # Clipping, padding and subsampling add errors of their own. A trial shows where.
-            trial = planes_of(encoding.applied_to(strip))
+            trial = planes_of(padded(encoding.applied_to(strip), padding), is_spread=spread)
             tried, usual = compare_planes(expected, trial, halves, finely=finely)
             sums = sums._replace(
                 expected_error=max(sums.expected_error, usual.coded_error),
@@ -179,6 +189,17 @@ def _measured(
         total += sums
     whole = [np.concatenate(parts, axis=1) for parts in zip(*strips, strict=True)]
     return whole, Sums(*total.tolist())
+
+
+def _prominence(exceeded: np.ndarray) -> float:
+    """The worst block's factor, or more if the rest of the picture fits far better than it must."""
+    row, column = np.unravel_index(exceeded.argmax(), exceeded.shape)
+    worst, rest = float(exceeded[row, column]), exceeded.clip(0)
+    rest[max(row - 3, 0) : row + 4, max(column - 3, 0) : column + 4] = 0
+    if rest.size < _FEWEST:
+        return worst
+    usual = float(np.partition(rest, -3, axis=None)[-3])
+    return max(worst, min(worst / (0.25 + 2.2 * usual), _STANDS_OUT))
 
 
 def _lopsidedness(blocks: np.ndarray, contrast: np.ndarray, least: float) -> float:

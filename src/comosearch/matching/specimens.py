@@ -1,10 +1,10 @@
 """A file that is open for comparing: its inventory, and its pixels at the sizes wanted."""
 
+import copy
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
-from typing import IO
+from typing import IO, Self
 
 import numpy as np
 
@@ -30,7 +30,9 @@ class Specimen:
 
     def __init__(self, file: IO[bytes], path: str = "") -> None:
         self._file, self._path = file, path
-        self._pictures: dict[int, Picture] = {}
+        self._managed = True
+        self._pictures: dict[tuple[bool, int], Picture] = {}
+        self._previews: dict[bool, np.ndarray] = {}
         with blamed_on(path):
             file.seek(0)
             self.size = len(data := file.read())
@@ -39,6 +41,15 @@ class Specimen:
         self.pixels = self.header.width * self.header.height
         self.is_raw = self.header.format == "RAW"
         self.is_from_a_camera = bool(self.header.camera or self.header.taken)
+
+    def beside(self, other: "Specimen") -> Self:
+        """Itself, in the colours in which it is best compared with the other.
+
+        Converting a profile that they share would clip their colours and spread their errors.
+        """
+        view, profile = copy.copy(self), self.inventory.rgb_profile
+        view._managed = profile is None or profile != other.inventory.rgb_profile
+        return view
 
     def picture(self, at_least: int | None = None) -> Picture:
         """The first frame, with its opacity apart.
@@ -49,21 +60,28 @@ class Specimen:
         if at_least and self.header.format == "JPEG":
             whole = math.gcd(self.header.width, self.header.height, 8)
             reduction = min(whole, 1 << max(side // at_least, 1).bit_length() - 1)
-        if reduction not in self._pictures:
-            with blamed_on(self._path):
-                self._pictures[reduction] = load_picture(self._file, side // reduction, alpha=True)
-        return self._pictures[reduction]
+        if (key := (self._managed, reduction)) not in self._pictures:
+            self._pictures[key] = self._loaded(side // reduction, alpha=True)
+        return self._pictures[key]
 
-    @cached_property
+    @property
     def preview(self) -> np.ndarray:
         """The first frame as a viewer shows it, with at most about a megapixel."""
+        if self._managed not in self._previews:
+            self._previews[self._managed] = self._preview()
+        return self._previews[self._managed]
+
+    def _preview(self) -> np.ndarray:
         side = max(self.header.width, self.header.height)
         wanted = round(side * min(1, (_PREVIEW_PIXELS / self.pixels) ** 0.5))
-        for picture in self._pictures.values():
-            if picture.alpha is None:
+        for (managed, _), picture in self._pictures.items():
+            if picture.alpha is None and managed == self._managed:
                 return halved(picture.rgb, wanted)
+        return self._loaded(wanted, alpha=False).rgb
+
+    def _loaded(self, side: int, *, alpha: bool) -> Picture:
         with blamed_on(self._path):
-            return load_picture(self._file, wanted).rgb
+            return load_picture(self._file, side, alpha=alpha, managed=self._managed)
 
     def later_frames(self) -> Iterator[Picture]:
         if self.header.frame_count > 1:

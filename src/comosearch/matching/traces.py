@@ -4,33 +4,27 @@ A JPEG's coefficients lie on multiples of its steps, and those of whatever is ma
 them. Those of its own source lie anywhere in between.
 """
 
-from typing import NamedTuple
-
 import cv2
 import numpy as np
 from PIL import Image
 
 from comosearch.images.encoding import Encoding
-from comosearch.matching.blocks import BASIS, FREQUENCY
+from comosearch.matching.blocks import BASIS
 from comosearch.matching.changes import is_graphic
 from comosearch.matching.windows import Window
 
 _WINDOW = 320
 _LETTERING = 0.35  # Its few shapes recur so often that they can seem to keep to any steps.
+_ALIGNED = 0.2  # A finer JPEG on the same grid keeps to any multiple of its own steps a little.
 _FEWEST = 24  # Coefficients of one frequency that are worth a look.
 
 
-class Trace(NamedTuple):
-    lattice: float
-    """How surely the other keeps to this one's steps: up to 1, and at most about 0 by chance."""
-    novelty: float
-    """The root mean square of what no filter makes of this one, in the middle frequencies."""
-    gain: float
-    """How much stronger those are in the other."""
+def lattice_in(other: np.ndarray, own: np.ndarray, encoding: Encoding, others: Encoding) -> float:
+    """How surely `other` keeps to the steps of the JPEG `own`: up to 1, and by chance about 0.
 
-
-def trace_in(other: np.ndarray, own: np.ndarray, encoding: Encoding, others: Encoding) -> Trace:
-    """Of RGB frames that stand as the blocks of `own` lie, with its encoding and the other's."""
+    They are RGB frames that stand as the blocks of `own` lie, with its encoding and the other's.
+    """
+    assert encoding.steps is not None
     window = Window.busiest(other, own, _WINDOW)
     source, target = (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in window[:2])
     source = np.asarray(
@@ -38,20 +32,13 @@ def trace_in(other: np.ndarray, own: np.ndarray, encoding: Encoding, others: Enc
     )
     ours, theirs = map(_coefficients, (target, source))
     if len(ours) < _FEWEST:
-        return Trace(0, np.inf, 1)
-    middle = (FREQUENCY > 0) & (FREQUENCY < 4.5)
-    gains = _gains(ours, theirs)
-    strengths = (ours[:, middle] ** 2).mean(axis=1)
-    left = (theirs - gains * ours)[strengths >= strengths.mean() / 4]  # Not flat ground.
-    novelty, lattice = float(np.sqrt(np.mean(left[:, middle] ** 2))), 0.0
-    if encoding.steps is not None:
-        steps = encoding.steps[0].ravel()
-        if other.shape == own.shape and others.steps is not None:  # Like steps show in any case.
-            ours = ours * (steps > 1.5 * others.steps[0].ravel())
+        return 0.0
+    steps = encoding.steps[0].ravel()
+    if other.shape == own.shape and others.steps is not None:  # Like steps show in any case.
+        lattice = _lattice(ours * (steps > 1.5 * others.steps[0].ravel()), theirs, steps) - _ALIGNED
+    else:
         lattice = _lattice(ours, theirs, steps)
-    if lattice > 0 and is_graphic(own):
-        lattice -= _LETTERING
-    return Trace(lattice, novelty, float(gains[middle].mean()))
+    return lattice - _LETTERING * (lattice > 0 and is_graphic(own))
 
 
 def _coefficients(grey: np.ndarray) -> np.ndarray:

@@ -7,6 +7,8 @@ import numpy as np
 
 Box = tuple[float, float, float, float]
 
+_MARGIN = 16  # Where a window's own edge changes what resampling gives.
+
 
 class Window(NamedTuple):
     source: np.ndarray
@@ -34,6 +36,15 @@ class Window(NamedTuple):
             ends.append((start * scale - first, min(end * scale, last) - first))
         (top, bottom), (left, right) = ends
         return cls(source[*theirs].copy(), target[*own].copy(), (left, top, right, bottom))
+
+
+def trimmed(pixels: np.ndarray) -> np.ndarray:
+    """A window without its margin, in whole blocks."""
+    down, across = (
+        slice(_MARGIN, (side - 6) // 16 * 16) if side > 4 * _MARGIN else slice(None)
+        for side in pixels.shape[:2]
+    )
+    return pixels[down, across]
 
 
 def _span(start: int, side: int, length: int, scale: float) -> tuple[int, int]:

@@ -1,0 +1,78 @@
+"""Whether one frame has real detail that another lacks, or only more pixels, sharpness and grain.
+
+Grain is the same everywhere. Detail, and what an encoder took away, lie where a picture is busy.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from comosearch.images.encoding import Encoding, through_jpeg
+from comosearch.matching.filters import MOST_ENLARGED, blurred, filtered, in_grey
+from comosearch.matching.windows import Window
+
+_WINDOW = 320  # In the lesser frame's pixels.
+_FEWEST = 36  # Blocks.
+_USUAL_QUALITY = 75
+
+
+class Novelty(NamedTuple):
+    detail: float
+    """What is new in the busy blocks, over what grain and encoding add: about 1 if they are all."""
+    grain: float
+    """What is new in the plain blocks, in grey levels."""
+    gain: float
+
+
+def novelty_of(richer: np.ndarray, lesser: np.ndarray, encoding: Encoding) -> Novelty:
+    """Of RGB frames that stand alike, with the encoding of the `richer`."""
+    scale = len(richer) / len(lesser)
+    made = filtered(Window.busiest(lesser, richer, round(_WINDOW * scale / 16) * 16))
+    side = round(8 * made.scale)
+    energies = _of_blocks(made.shapes**2, side)
+    blocks = np.flatnonzero(_of_blocks(made.usable.astype(np.float32), side) > 0.98)
+    if len(blocks) < _FEWEST:
+        blocks = np.arange(len(energies))
+    if len(blocks) < _FEWEST:
+        return Novelty(np.inf, 0, 1)
+    blocks = blocks[np.argsort(energies[blocks], kind="stable")]
+    plain, busy = blocks[: len(blocks) // 6], blocks[-(len(blocks) // 6) :]
+    strength = np.sqrt(np.median(energies[busy]))
+
+    def levels(plane: np.ndarray) -> list[float]:
+        squares = _of_blocks(plane * plane, side)
+        return [float(np.median(squares[some])) for some in (plain, busy)]
+
+    new = made.target - made.predicted
+    grain = levels(new)[0] ** 0.5
+    forged = made.predicted + grain * np.random.default_rng(0).standard_normal(new.shape, "f4")
+    if scale <= MOST_ENLARGED:
+        forged = _encoded(forged, encoding)
+
+    def excess(found: np.ndarray, usual: np.ndarray, leeway: float) -> float:
+        (even, uneven), (least, most) = levels(found), levels(usual)
+        return float(np.sqrt(uneven / (even + max(most - least, 0) + leeway**2)))
+
+    added = forged - made.predicted
+    detail = max(
+        excess(new, added, 0.2 + 0.03 * strength),
+        # Strong grain drowns all but the low frequencies.
+        excess(blurred(new, made.scale), blurred(added, made.scale), 0.05 + 0.004 * strength),
+    )
+    return Novelty(detail, grain, made.gain)
+
+
+def _of_blocks(plane: np.ndarray, side: int) -> np.ndarray:
+    rows, columns = len(plane) // side, plane.shape[1] // side
+    if not (rows and columns):
+        return np.zeros(0)
+    whole = plane[: rows * side, : columns * side]
+    return cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA).ravel()
+
+
+def _encoded(luma: np.ndarray, encoding: Encoding) -> np.ndarray:
+    rgb = in_grey(luma)
+    if encoding.is_known:
+        return encoding.applied_to(rgb)[..., 1]
+    return through_jpeg(rgb, quality=_USUAL_QUALITY)[..., 1]
