@@ -71,9 +71,9 @@ def _are_two_shots(files: Files, pictures: tuple[Picture, Picture], turn: np.nda
         first.header.format == second.header.format
         and pictures[0].rgb.shape == pictures[1].rgb.shape
         and (turn == np.eye(3)).all()
-        and 0.75 < first.size / second.size < 1.33
+        and 0.87 < first.size / second.size < 1.15
         and 0.85 < (first.encoding.coarseness + 1) / (second.encoding.coarseness + 1) < 1.18
-        and have_their_own_noise(pictures[0].rgb, pictures[1].rgb)
+        and have_their_own_noise(pictures[0].rgb, pictures[1].rgb, first.encoding)
     )
 
 

@@ -3,12 +3,14 @@
 import cv2
 import numpy as np
 
+from comosearch.images.encoding import Encoding
+
 _WINDOW = 400
-_LEAST_NOISE = 0.6
+_USUAL_STEP = 6  # Of an encoder that does not say.
 
 
-def have_their_own_noise(first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether RGB pictures of one shape share their edges, but not the grain in between."""
+def have_their_own_noise(first: np.ndarray, second: np.ndarray, encoding: Encoding) -> bool:
+    """Whether RGB pictures of one shape and encoding share their edges, but not their grain."""
     top, left = (max(0, (side - _WINDOW) // 2) for side in first.shape[:2])
     greys = [
         cv2.cvtColor(rgb[top : top + _WINDOW, left : left + _WINDOW], cv2.COLOR_RGB2GRAY)
@@ -23,13 +25,24 @@ def have_their_own_noise(first: np.ndarray, second: np.ndarray) -> bool:
     unclipped = (np.minimum(*greys) > 10) & (np.maximum(*greys) < 245)
     if np.count_nonzero(unclipped) < 5000:
         return False
-    low, high = np.quantile(busy[::4, ::4][unclipped[::4, ::4]], (0.15, 0.9))
+    low, high = np.quantile(busy[::4, ::4][unclipped[::4, ::4]], (0.25, 0.9))
     plain, edges = unclipped & (busy <= low), unclipped & (busy >= high)
-    # Where there are edges, they must line up, or the grain could not.
-    one, other = (each[edges] for each in shapes)
-    if high > 3 * low and np.median(np.abs(one - other)) > 0.13 * np.median(np.abs(one + other)):
+    strengths = [_typical(each[edges]) + 1e-3 for each in shapes]
+    gain = strengths[0] / strengths[1]
+    difference = shapes[0] - gain * shapes[1]
+    noise, mismatch = _typical(difference[plain]), _typical(difference[edges])
+
+    step = _USUAL_STEP if encoding.steps is None else encoding.steps[0, :3, :3].mean()
+    if noise < 0.045 * (1 + (2 if encoding.lossless else step)):
         return False
-    one, other = (each[plain] for each in grain)
-    weaker, stronger = sorted((one.std(), other.std()))
-    correlation = (one * other).mean() / (weaker * stronger + 1e-9)
-    return weaker > max(_LEAST_NOISE, 0.7 * stronger) and correlation < 0.78
+    one, other = grain[0][plain], gain * grain[1][plain]
+    unshared = (one - other).var()
+    if abs(one.var() - other.var()) > 0.4 * unshared:  # One has all the other's grain, and more.
+        return False
+    # An edit changes edges most. So does a tripod that shook, but then little grain is shared.
+    is_lined_up = high < 3 * low or mismatch < 0.26 * strengths[0]
+    return bool(mismatch < 1.5 * noise or (is_lined_up and unshared > 0.44 * one.var()))
+
+
+def _typical(values: np.ndarray) -> float:
+    return float(np.median(np.abs(values[::2])))

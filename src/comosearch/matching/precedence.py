@@ -100,7 +100,11 @@ def _order_by_detail(trial: Trial, richer: int) -> Order | None:
     if found.is_exact or misfit(own, found) < _TIGHT:
         return None
     novelty = _novelty(trial, richer)
-    if _is_real(novelty):
+    # Where the picture is too soft to show any, the lesser may still have its encoder's own shapes.
+    has_artefacts = novelty.grain > _SOME_GRAIN and novelty.gain < (
+        0.9 if trial.same_size else 0.75
+    )
+    if _is_real(novelty) or (has_artefacts and not own.is_known):
         return None
     if _is_bare(trial, at, novelty):
         return Order(at, EARLIER if trial.same_size else _SMALLER, is_sure=False)
@@ -198,8 +202,9 @@ def _later_by_filtered_fit(trial: Trial) -> int | None:
     for at, encoding in enumerate(trial.encodings):
         if encoding.steps is not None and not trial.versions[at].is_reduced:
             found = filtered_residual(*trial.layers(at)[0], encoding)
-            if found is not None:
-                misfits[at] = misfit(encoding, found) if found.fit > 0.95 else np.inf
+            if found is None:
+                return None
+            misfits[at] = misfit(encoding, found) if found.fit > 0.8 else np.inf
     is_clear = min(misfits) < _ROUGH and abs(misfits[0] - misfits[1]) > 3 * _CLEAR
     return int(misfits[1] < misfits[0]) if is_clear else None
 

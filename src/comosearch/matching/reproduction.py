@@ -47,7 +47,7 @@ class Reproduction:
         self.sample = self._tried(self._recipe, self._window)
         """The residual of a window."""
         if self._recipe.resample and self._unlike_in_window():
-            self._consider(Recipe(likeliest(self._window)), gain=1)
+            self._consider(Recipe(likeliest(self._window, self._encoding)), gain=1)
         if self._encoding.is_known and self.sample.tone < 4:
             self._consider_history()
 

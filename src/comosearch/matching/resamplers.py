@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from comosearch.images.encoding import Encoding
 from comosearch.matching.windows import Window, trimmed
 
 Resampler = Callable[[Window], np.ndarray]
@@ -61,18 +62,19 @@ OPENCV: list[Resampler] = [
 USUAL = _PILLOW[0]
 
 
-def likeliest(window: Window) -> Resampler:
-    """The one that comes nearest to an RGB window's target."""
+def likeliest(window: Window, encoding: Encoding) -> Resampler:
+    """The one that comes nearest to an RGB window's target, which has that encoding."""
     source, target = (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in window[:2])
     grey = Window(source, target, window.box)
-    # Smoothed, because encoding takes fine detail away and would favour the softest.
-    wanted = trimmed(_smoothed(target))
+
+    def comparable(pixels: np.ndarray) -> np.ndarray:
+        """An encoder that cannot be repeated takes detail away, and would favour the softest."""
+        if encoding.is_known:
+            return trimmed(pixels)
+        return trimmed(cv2.GaussianBlur(pixels.astype(np.float32), (5, 5), 1))
 
     def miss(resample: Resampler) -> float:
-        return cv2.norm(trimmed(_smoothed(resample(grey))), wanted)
+        return cv2.norm(comparable(encoding.applied_to(resample(grey))), wanted)
 
+    wanted = comparable(target)
     return min((*_PILLOW, *OPENCV, _by_mitchell, _in_linear_light), key=miss)
-
-
-def _smoothed(grey: np.ndarray) -> np.ndarray:
-    return cv2.GaussianBlur(grey.astype(np.float32), (5, 5), 1)

@@ -57,6 +57,11 @@ class Verdict(NamedTuple):
         return cls(Kinship(kinship), lead, merit, tuple(spare), tuple(reasons), distance, placement)
 
 
+def is_spare(verdict: Verdict, *, is_chosen: bool = False) -> bool:
+    """Whether the second is a copy of the first. Only the user can put a copy before its source."""
+    return verdict.spare[1] and (verdict.lead >= 0 or is_chosen)
+
+
 def are_two_moments(first: str | None, second: str | None) -> bool:
     """Whether capture times differ, as far as both go. A time zone is often added later."""
     if not (first and second):

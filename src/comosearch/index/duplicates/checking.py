@@ -12,7 +12,6 @@ from comosearch.images import read_header
 from comosearch.images.placeholders import is_at_hand
 from comosearch.images.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from comosearch.index.duplicates.crowds import Crowd, Glimpse
-from comosearch.index.duplicates.grouping import is_spare
 from comosearch.index.duplicates.holdings import CHANGED, File, Holdings, is_in_trash
 from comosearch.index.duplicates.judging import compare, specimen_of
 from comosearch.index.duplicates.links import Link
@@ -26,7 +25,7 @@ from comosearch.index.searchable import Member
 from comosearch.index.store import contents, verdicts
 from comosearch.index.store.connection import Database
 from comosearch.matching.specimens import Specimen, Unreadable
-from comosearch.matching.verdict import Kinship, are_two_moments
+from comosearch.matching.verdict import Kinship, are_two_moments, is_spare
 
 ITSELF = "this very file, which is the library's only one"
 _MOST_COMPARED = 6

@@ -1,9 +1,6 @@
-"""From links to groups, in which every member has been compared with its keeper.
+"""From kin to groups, in which every member has been compared with its keeper."""
 
-A content takes part in only a few comparisons that fail, so a crowd costs no more than its size.
-"""
-
-from collections import Counter, defaultdict, deque
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -13,10 +10,10 @@ from comosearch.common.partition import Partition
 from comosearch.common.work import Progress, map_threads, tracked
 from comosearch.index.duplicates.holdings import Holdings
 from comosearch.index.duplicates.judging import Judge
-from comosearch.index.duplicates.links import Link, Links
-from comosearch.matching.verdict import Kinship, Verdict
+from comosearch.index.duplicates.kin import Kin, find_kin
+from comosearch.index.duplicates.links import Links
+from comosearch.matching.verdict import Kinship, Verdict, is_spare
 
-_MOST_FAILURES = 2
 _MOST_CHANGES_OF_KEEPER = 4
 _CLEAR_LEAD = 6
 
@@ -31,7 +28,7 @@ class Family:
 
 def families(links: Links, holdings: Holdings, judge: Judge, progress: Progress) -> list[Family]:
     """Of the contents that have a relative."""
-    kin = _kin(links, holdings, judge, progress)
+    kin = find_kin(links, judge, progress)
     connected = Partition(kin)
     for content, others in kin.items():
         for other in others:
@@ -41,58 +38,13 @@ def families(links: Links, holdings: Holdings, judge: Judge, progress: Progress)
     return [family for some in settled for family in some]
 
 
-def _kin(
-    links: Links, holdings: Holdings, judge: Judge, progress: Progress
-) -> dict[int, dict[int, Verdict]]:
-    """In rounds, each content is compared with its best link that is not yet known to be kin."""
-    kin: dict[int, dict[int, Verdict]] = defaultdict(dict)
-    connected, failures, tried = Partition(links), Counter[int](), set[frozenset[int]]()
-    waiting = {content: deque(k for k in some if k.is_likely) for content, some in links.items()}
-    counts = {content: len(queue) for content, queue in waiting.items()}
-
-    def is_owed(content: int, queue: deque[Link]) -> bool:
-        """The best link always gets its turn, and so do a few."""
-        return len(queue) == counts[content] or counts[content] <= _MOST_FAILURES + 1
-
-    while waiting:
-        pairs: list[tuple[int, Link]] = []
-        joining = Partition(connected.leader(content) for content in links)
-        for content, queue in waiting.items():
-            while queue and (
-                frozenset((content, queue[0].other)) in tried
-                or content in connected.subset(queue[0].other)
-            ):
-                queue.popleft()
-            # What this round may connect anyway can wait for the next.
-            if queue and joining.merge(connected.leader(content), connected.leader(queue[0].other)):
-                pairs.append((content, link := queue.popleft()))
-                tried.add(frozenset((content, link.other)))
-        found = map_threads(
-            lambda pair: judge.verdict(pair[0], pair[1].other, pair[1].placement), pairs
-        )
-        for verdict, (content, link) in zip(
-            tracked(found, "Comparing", len(pairs), progress), pairs, strict=True
-        ):
-            if verdict and verdict.is_one_exposure:
-                kin[content][link.other], kin[link.other][content] = verdict, verdict.reversed()
-                connected.merge(content, link.other)
-            elif verdict and verdict.kinship is Kinship.OTHER_SHOT:
-                failures.update((content, link.other))
-        waiting = {
-            content: queue
-            for content, queue in waiting.items()
-            if queue and (failures[content] < _MOST_FAILURES or is_owed(content, queue))
-        }
-    return dict(kin)
-
-
 class _Circle:
     """Contents that are kin at first hand or through others, which proves nothing yet."""
 
     def __init__(
         self,
         contents: set[int],
-        kin: dict[int, dict[int, Verdict]],
+        kin: Kin,
         holdings: Holdings,
         judge: Judge,
     ) -> None:
@@ -199,8 +151,3 @@ class _Circle:
 
     def _are_apart(self, *pair: int) -> bool:
         return self._holdings.decisions.are_apart(*(self._holdings.entry(c).digest for c in pair))
-
-
-def is_spare(verdict: Verdict, *, is_chosen: bool = False) -> bool:
-    """Whether the second is a copy of the first. Only the user can put a copy before its source."""
-    return verdict.spare[1] and (verdict.lead >= 0 or is_chosen)

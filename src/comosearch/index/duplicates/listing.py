@@ -6,13 +6,13 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from comosearch.index.duplicates.grouping import Family, is_spare
+from comosearch.index.duplicates.grouping import Family
 from comosearch.index.duplicates.holdings import File, Holdings
 from comosearch.index.duplicates.judging import Judge
 from comosearch.index.duplicates.links import Links
 from comosearch.index.results import CHOSEN, Duplicate, Entry, Group, Relation
 from comosearch.matching.placement import outline
-from comosearch.matching.verdict import Kinship
+from comosearch.matching.verdict import Kinship, is_spare
 
 _ORDER = ("keeper", "identical", "copy", "edit", "unchecked", "similar")
 
