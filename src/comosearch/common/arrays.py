@@ -1,6 +1,13 @@
 """The form in which pictures pass between the parts of the package."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+_STRIP_PIXELS = 1 << 18
 
 
 def as_rgb(rgb: np.ndarray) -> np.ndarray:
@@ -16,6 +23,17 @@ def as_rgb(rgb: np.ndarray) -> np.ndarray:
     view = np.ascontiguousarray(rgb).view()
     view.flags.writeable = False
     return view
+
+
+def pixels_of(image: "Image") -> np.ndarray:
+    """`np.asarray` in strips, which for a large picture is twice as quick and holds a copy less."""
+    if (rows := _STRIP_PIXELS // image.width + 1) * 8 > image.height:
+        return np.asarray(image)
+    first = np.asarray(image.crop((0, 0, 1, 1)))
+    pixels = np.empty((image.height, image.width, *first.shape[2:]), first.dtype)
+    for top in range(0, image.height, rows):
+        pixels[top : top + rows] = image.crop((0, top, image.width, min(top + rows, image.height)))
+    return pixels
 
 
 def scaled_size(width: int, height: int, scale: float) -> tuple[int, int]:

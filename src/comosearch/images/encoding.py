@@ -29,19 +29,32 @@ class Encoding(NamedTuple):
     def coarseness(self) -> float:
         return 0.0 if self.steps is None else float(self.steps[0].mean())
 
+    @our_pixel_limit()
     def applied_to(self, rgb: np.ndarray) -> np.ndarray:
         """What a JPEG with these tables makes of a picture. Other formats leave it alone."""
         if self.steps is None:
             return rgb
         tables = self.steps.reshape(2, 64).astype(int).tolist()
-        return through_jpeg(rgb, qtables=tables, subsampling=self.subsampling)
+        options = {"qtables": tables, "subsampling": self.subsampling}
+        Image.fromarray(rgb).save(file := BytesIO(), "JPEG", **options)
+        return _decoded(np.frombuffer(file.getbuffer(), np.uint8))
 
 
-@our_pixel_limit()
-def through_jpeg(rgb: np.ndarray, **options: object) -> np.ndarray:
-    Image.fromarray(rgb).save(file := BytesIO(), "JPEG", **options)
-    file.seek(0)
-    return np.asarray(JpegImagePlugin.JpegImageFile(file))
+def at_quality(rgb: np.ndarray, quality: int) -> np.ndarray:
+    """What a JPEG with libjpeg's usual tables makes of a picture."""
+    import cv2
+
+    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+    return _decoded(cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1])
+
+
+def _decoded(jpeg: np.ndarray) -> np.ndarray:
+    """OpenCV gives the pixels that Pillow does, and gives them as an array without a copy."""
+    import cv2
+
+    pixels = cv2.imdecode(jpeg, cv2.IMREAD_UNCHANGED)
+    assert pixels is not None
+    return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB) if pixels.ndim == 3 else pixels
 
 
 def encoding_of(image: Image.Image, data: bytes, orientation: object) -> Encoding:

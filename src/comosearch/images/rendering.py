@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from comosearch.common.arrays import resized, scaled_size
+from comosearch.common.arrays import pixels_of, resized, scaled_size
 from comosearch.common.errors import InputError
 from comosearch.images.colours import to_srgb
 from comosearch.images.decoders.base import Decoder
@@ -65,7 +65,7 @@ def render(
     if orientation in _UPRIGHT:
         shown = shown.transpose(_UPRIGHT[orientation])
 
-    pixels = np.asarray(shown)
+    pixels = pixels_of(shown)
     if region:
         left, top, right, bottom = _clipped(region, width, height)
         scale = max(shown.size) / full_side

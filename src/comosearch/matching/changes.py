@@ -74,8 +74,7 @@ def _plain(rgb: np.ndarray) -> np.ndarray:
 
 
 def _share_of_commonest(colours: np.ndarray, count: int) -> float:
-    bins = (colours.astype(np.intp) + 8) // 24 @ (121, 11, 1)
-    return float(np.sort(np.bincount(bins))[-count:].sum() / len(bins))
+    return float(np.sort(_histogram(colours, 11, (-8, 256)))[-count:].sum())
 
 
 def _require_agreement(laid: Overlay) -> None:
@@ -143,7 +142,7 @@ def _has_seam(outer: np.ndarray, placement: np.ndarray) -> bool:
 
 
 def _toning(laid: Overlay) -> list[Change]:
-    samples = [rgb[::3, ::3][laid.valid[::3, ::3]].astype(np.float32) for rgb in laid.pictures]
+    samples = [rgb[::5, ::5][laid.valid[::5, ::5]].astype(np.float32) for rgb in laid.pictures]
     # Averaged over all that has one brightness in a channel, which encoding leaves as it was.
     bands = ((samples[0] + samples[1]) // 64 + (0, 8, 16)).astype(np.intp).ravel()
     if np.abs(np.bincount(bands, (samples[0] - samples[1]).ravel())).sum() < 1.5 * len(bands):
@@ -172,8 +171,10 @@ def _unexplained(terms: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def _fit(terms: np.ndarray, values: np.ndarray) -> np.ndarray:
-    normal = np.einsum("ni,nj->ij", terms, terms, dtype=float) + 1e-3 * np.eye(terms.shape[1])
-    return np.linalg.solve(normal, np.einsum("ni,n...->i...", terms, values, dtype=float))
+    count, both = terms.shape[1], np.column_stack([terms, values]).astype(float)
+    products = cv2.mulTransposed(both, True)[:count]  # BLAS would start threads of its own.
+    weights = np.linalg.solve(products[:, :count] + 1e-3 * np.eye(count), products[:, count:])
+    return weights if values.ndim > 1 else weights[:, 0]
 
 
 def differing(laid: Overlay, least: float = 10) -> np.ndarray:
@@ -229,5 +230,6 @@ def _marks(laid: Overlay, *, graphic: bool) -> list[Change]:
     return [Change(at, 0, "retouched", "") for at in (0, 1)]
 
 
-def _histogram(colours: np.ndarray) -> np.ndarray:
-    return np.bincount(colours.astype(np.intp) // 43 @ (36, 6, 1), minlength=216) / len(colours)
+def _histogram(colours: np.ndarray, bins: int = 6, span: tuple[int, int] = (0, 258)) -> np.ndarray:
+    counts = cv2.calcHist([colours[:, None]], [0, 1, 2], None, [bins] * 3, span * 3)
+    return counts.ravel() / len(colours)

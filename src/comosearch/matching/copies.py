@@ -12,8 +12,8 @@ from comosearch.matching.alignment import TURNS, shrunk, turned
 from comosearch.matching.reproduction import Reproduction
 from comosearch.matching.residuals import Residual
 
-DIRECT, POSSIBLE = 0.45, 0.9
-"""The `misfit` of a copy that has been reproduced, and of one that may yet be a copy."""
+TIGHT, DIRECT, POSSIBLE = 0.15, 0.45, 0.9
+"""The `misfit` that added grain does not mimic, that of a direct copy, and that of any copy."""
 _GLIMPSE = 48
 
 
@@ -40,18 +40,23 @@ class Trial:
     turn: np.ndarray
     """What sets frame 0 as frame 1 stands."""
     residuals: list[Residual | None]
-    """Of each as the other's copy. None for one that was decoded at a reduced size."""
+    """Of each as the other's copy. None for one that needed no trying."""
 
     @classmethod
     def of(cls, first: Version, second: Version, turn: np.ndarray) -> "Trial":
         trial = cls((first, second), turn, [None, None])
-        for at in (trial.smaller, 1 - trial.smaller):
+        for at in (trial.lesser, 1 - trial.lesser):
             if not trial.versions[at].is_reduced:
                 trial.residuals[at] = trial._attempt(at)
+                if trial._is_proven(at):
+                    break
         return trial
 
     @property
-    def smaller(self) -> int:
+    def lesser(self) -> int:
+        """The smaller, or else the more coarsely encoded."""
+        if self.same_size:
+            return int(self.encodings[1].coarseness > self.encodings[0].coarseness)
         return int(self.versions[1].pixels < self.versions[0].pixels)
 
     @property
@@ -92,6 +97,13 @@ class Trial:
         if self.same_size and all(each.lossless for each in encodings) and not self._are_equal():
             return found._replace(worst=max(found.worst, 2.5))
         return found
+
+    def _is_proven(self, at: int) -> bool:
+        """Whether it has been made again from the other, which cannot then be made from it."""
+        found, encoding = self.residuals[at], self.encodings[at]
+        if not (found and found.is_exact and found.explained) or encoding.lossless:
+            return False
+        return misfit(encoding, found) < TIGHT
 
     def _are_equal(self) -> bool:
         """Between lossless files no encoder is to blame, even for what transparency hides."""

@@ -5,7 +5,7 @@ import numpy as np
 
 from comosearch.images.encoding import Encoding
 
-_WINDOW = 400
+_WINDOW = 288
 _USUAL_STEP = 6  # Of an encoder that does not say.
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from comosearch.images.encoding import Encoding, through_jpeg
+from comosearch.images.encoding import Encoding, at_quality
 from comosearch.matching.filters import MOST_ENLARGED, blurred, filtered, in_grey
 from comosearch.matching.windows import Window
 
@@ -75,4 +75,4 @@ def _encoded(luma: np.ndarray, encoding: Encoding) -> np.ndarray:
     rgb = in_grey(luma)
     if encoding.is_known:
         return encoding.applied_to(rgb)[..., 1]
-    return through_jpeg(rgb, quality=_USUAL_QUALITY)[..., 1]
+    return at_quality(rgb, _USUAL_QUALITY)[..., 1]

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from comosearch.matching.copies import DIRECT, POSSIBLE, Trial, misfit
+from comosearch.matching.copies import DIRECT, POSSIBLE, TIGHT, Trial, misfit
 from comosearch.matching.filters import filtered_residual
 from comosearch.matching.novelty import Novelty, novelty_of
-from comosearch.matching.reproduction import miss_of
+from comosearch.matching.reproduction import misses_of
 from comosearch.matching.traces import lattice_in
 from comosearch.matching.windows import Window
 
@@ -19,7 +19,6 @@ _SMALLER = "the size that it was enlarged from"
 
 _CLEAR = 0.1  # The least telling difference in misfit.
 _SOME_LATTICE, _CLEAR_LATTICE = 0.1, 0.2
-_TIGHT = 0.15  # A misfit that added grain does not mimic.
 _NO_DETAIL, _SOME_DETAIL = 1.1, 1.15
 _SHARPENED = 1.25
 _SOME_GRAIN = 0.8
@@ -47,7 +46,7 @@ def order(trial: Trial) -> Order:
 def _suspected_source(trial: Trial) -> int | None:
     """The frame that looks the lesser, and would be lost if the other was in truth made from it."""
     steps = [encoding.coarseness for encoding in trial.encodings]
-    at = int(steps[1] > steps[0]) if trial.same_size else trial.smaller
+    at = trial.lesser
     if trial.encodings[at].lossless or any(version.is_reduced for version in trial.versions):
         return None
     found = trial.residuals[at]
@@ -97,13 +96,12 @@ def _order_by_detail(trial: Trial, richer: int) -> Order | None:
     """If what the richer frame has over the other could be grain or sharpening that was added."""
     at = 1 - richer
     own, found = trial.encodings[at], trial.measured[at]
-    if found.is_exact or misfit(own, found) < _TIGHT:
+    if found.is_exact or misfit(own, found) < TIGHT:
         return None
     novelty = _novelty(trial, richer)
     # Where the picture is too soft to show any, the lesser may still have its encoder's own shapes.
-    has_artefacts = novelty.grain > _SOME_GRAIN and novelty.gain < (
-        0.9 if trial.same_size else 0.75
-    )
+    is_lacking = novelty.gain < (0.9 if trial.same_size else 0.75)
+    has_artefacts = is_lacking and novelty.grain > _SOME_GRAIN
     if _is_real(novelty) or (has_artefacts and not own.is_known):
         return None
     if _is_bare(trial, at, novelty):
@@ -138,7 +136,7 @@ def _is_bare(trial: Trial, lesser: int, novelty: Novelty) -> bool:
 
 def _order_of_sizes(trial: Trial, misfits: list[float]) -> Order:
     """A soft photo follows from its reduction nearly as well as an enlargement would."""
-    small, large = trial.smaller, 1 - trial.smaller
+    small, large = trial.lesser, 1 - trial.lesser
     if misfits[large] < min(DIRECT, misfits[small] - _CLEAR) or _is_exact(trial, large):
         return Order(small, _SMALLER)
     if trial.encodings[small].lossless and misfits[large] < POSSIBLE < misfits[small]:
@@ -164,10 +162,10 @@ def _order_of_encodings(trial: Trial) -> Order:
 
 def _reproduced_from(trial: Trial) -> int | None:
     """The frame that gives the other all but exactly, when it is encoded as the other is."""
-    windows = (Window.busiest(*trial.layers(at)[0], 256) for at in (0, 1))
-    misses = [
-        miss_of(w.source, w.target, own) for w, own in zip(windows, trial.encodings, strict=True)
-    ]
+    misses = []
+    for at, own in enumerate(trial.encodings):
+        source, target, _ = Window.busiest(*trial.layers(at)[0], 256)
+        misses += misses_of([source], target, own)
     return int(misses[1] > misses[0]) if min(misses) < 0.25 * max(misses) else None
 
 
@@ -177,7 +175,7 @@ def later_encoding(trial: Trial) -> int | None:
     tests = (
         (_later_by_lattice, _later_by_fit, _later_by_detail)
         if is_untoned
-        else (_later_by_filtered_fit, _later_by_lattice, _later_by_detail)
+        else (_later_by_filtered_fit, _later_by_detail, _later_by_lattice)
     )
     return next((later for test in tests if (later := test(trial)) is not None), None)
 
@@ -211,7 +209,7 @@ def _later_by_filtered_fit(trial: Trial) -> int | None:
 
 def _later_by_detail(trial: Trial) -> int | None:
     """The one that is sharper or larger, and yet shows nothing more."""
-    larger = (0, 1) if trial.same_size else (1 - trial.smaller,)
+    larger = (0, 1) if trial.same_size else (1 - trial.lesser,)
     found = {at: _novelty(trial, at) for at in larger if not trial.versions[at].is_reduced}
     bare = (at for at, novelty in found.items() if _is_bare(trial, 1 - at, novelty))
     return max(bare, key=lambda at: found[at].grain, default=None)

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from comosearch.images.encoding import Encoding, through_jpeg
+from comosearch.images.encoding import Encoding, at_quality
 from comosearch.matching.blemishes import SMALLEST, worst_blemish
-from comosearch.matching.resamplers import OPENCV, USUAL, Resampler, likeliest
+from comosearch.matching.blocks import padded
+from comosearch.matching.resamplers import USUAL, Resampler, likeliest
 from comosearch.matching.residuals import Residual, residual
 from comosearch.matching.windows import Window, trimmed
 
@@ -30,7 +31,15 @@ class Recipe(NamedTuple):
 
     def applied_to(self, window: Window) -> np.ndarray:
         rgb = self.resample(window) if self.resample else window.source
-        return through_jpeg(rgb, quality=self.earlier_quality) if self.earlier_quality else rgb
+        return at_quality(rgb, self.earlier_quality) if self.earlier_quality else rgb
+
+
+class _Attempt(NamedTuple):
+    """On a window."""
+
+    recipe: Recipe
+    predicted: np.ndarray
+    found: Residual
 
 
 class Reproduction:
@@ -43,19 +52,25 @@ class Reproduction:
         self._window = Window.busiest(source, target, _WINDOW)
         self._is_small = self._window.target.shape == target.shape
         self._source_encoding, self._encoding = encodings
-        self._recipe = Recipe(None if source.shape == target.shape else USUAL)
-        self.sample = self._tried(self._recipe, self._window)
-        """The residual of a window."""
-        if self._recipe.resample and self._unlike_in_window():
-            self._consider(Recipe(likeliest(self._window, self._encoding)), gain=1)
+        self._inner = trimmed if source.shape != target.shape and not self._is_small else np.asarray
+        self._best = self._tried(Recipe(None if source.shape == target.shape else USUAL))
+        if self._best.recipe.resample and self._unlike_in_window():
+            self._consider_resamplers()
         if self._encoding.is_known and self.sample.tone < 4:
             self._consider_history()
 
+    @property
+    def sample(self) -> Residual:
+        """That of a window."""
+        return self._best.found
+
     def of_the_whole(self) -> Residual:
-        recipe, target, encoding = self._recipe, self._whole.target, self._encoding
-        predicted, unlike = recipe.applied_to(self._whole), 1.0
-        is_opencvs = recipe.resample in OPENCV and encoding.is_known and not self.sample.is_noisy
-        if is_opencvs or self._unlike_in_window() < 0.5:
+        recipe, target, encoding = self._best.recipe, self._whole.target, self._encoding
+        predicted = self._best.predicted if self._is_small else recipe.applied_to(self._whole)
+        unlike = 1.0
+        # A window is not always resampled to the last bit, so a near miss counts.
+        is_near = recipe.resample and encoding.is_known and self.sample.noisy < 0.1
+        if is_near or self._unlike_in_window() < 0.5:
             unlike = _share_unlike(encoding.applied_to(predicted), target)
         if not unlike:
             return self.sample._replace(worst=0, tone=0, is_exact=True)
@@ -63,15 +78,12 @@ class Reproduction:
         if not self._is_small:
             found = self._as_if_direct(self._compared(predicted, target, recipe), recipe)
         # Made again to the last bit but in a few places, it was changed there, however little.
-        # But a JPEG that is encoded again as it was, or turned, changes wherever it is clipped.
+        # Only a JPEG that is turned, or encoded again as it was, changes wherever it is clipped.
         is_coarser = encoding.coarseness > 1.3 * self._source_encoding.coarseness
         if unlike < _FEW and (recipe.resample or is_coarser):
             return found._replace(worst=max(found.worst, _CHANGED))
-        if (
-            self.is_worth_a_closer_look(found)
-            and not encoding.is_known
-            and min(target.shape[:2]) >= SMALLEST
-        ):
+        is_blind = not encoding.is_known and min(target.shape[:2]) >= SMALLEST
+        if is_blind and self.is_worth_a_closer_look(found):
             return found._replace(worst=min(worst_blemish(predicted, target), _CHANGED))
         return found
 
@@ -82,28 +94,30 @@ class Reproduction:
     def _unlike_in_window(self) -> float:
         if not self._encoding.is_known:
             return 1.0
-        made = self._encoding.applied_to(self._recipe.applied_to(self._window))
+        made = self._encoding.applied_to(self._best.predicted)
         return _share_unlike(trimmed(made), trimmed(self._window.target))
 
-    def _consider_history(self) -> None:
-        if self.sample.is_noisy:
-            resized = trimmed(self._recipe.applied_to(self._window))
-            if quality := _earlier_quality(resized, trimmed(self._window.target), self._encoding):
-                self._consider(self._recipe._replace(earlier_quality=quality))
-        own, finer = self._encoding, self._source_encoding
-        is_in_doubt = self.sample.noisy > 0.005 and not self._recipe.resample
-        if is_in_doubt and finer.steps is not None and finer.coarseness < 0.7 * own.coarseness:
-            self._consider(self._recipe._replace(leeway=finer.steps))
+    def _consider_resamplers(self) -> None:
+        resample = likeliest(self._window, self._encoding)
+        if resample is not USUAL:
+            other = self._tried(Recipe(resample))
+            if not other.found.is_noisy or other.found.noisy < self.sample.noisy:
+                self._best = other
 
-    def _consider(self, recipe: Recipe, gain: float = 2) -> None:
-        found = self._tried(recipe, self._window)
-        is_quiet = gain == 1 and not (found.is_noisy or self.sample.is_noisy)
-        if (
-            found.fit < self.sample.fit
-            if is_quiet
-            else ((gain * found.noisy, found.fit) < (self.sample.noisy, self.sample.fit))
-        ):
-            self._recipe, self.sample = recipe, self._as_if_direct(found, recipe)
+    def _consider_history(self) -> None:
+        recipe, own, finer = self._best.recipe, self._encoding, self._source_encoding
+        if self.sample.is_noisy:
+            pair = trimmed(self._best.predicted), trimmed(self._window.target)
+            if quality := _earlier_quality(*pair, own):
+                self._consider(recipe._replace(earlier_quality=quality))
+        is_in_doubt = self.sample.noisy > 0.005 and not recipe.resample
+        if is_in_doubt and finer.steps is not None and finer.coarseness < 0.7 * own.coarseness:
+            self._consider(self._best.recipe._replace(leeway=finer.steps))
+
+    def _consider(self, recipe: Recipe) -> None:
+        other = self._tried(recipe)
+        if (2 * other.found.noisy, other.found.fit) < (self.sample.noisy, self.sample.fit):
+            self._best = other._replace(found=self._as_if_direct(other.found, recipe))
 
     def _as_if_direct(self, found: Residual, recipe: Recipe) -> Residual:
         """What tells which file came first must not be explained away."""
@@ -111,11 +125,10 @@ class Reproduction:
             return found._replace(fit=self.sample.fit, overshoot=self.sample.overshoot)
         return found
 
-    def _tried(self, recipe: Recipe, window: Window) -> Residual:
-        predicted, target = recipe.applied_to(window), window.target
-        if recipe.resample and window is self._window and not self._is_small:
-            predicted, target = trimmed(predicted), trimmed(target)
-        return self._compared(predicted, target, recipe)
+    def _tried(self, recipe: Recipe) -> _Attempt:
+        predicted = recipe.applied_to(self._window)
+        found = self._compared(self._inner(predicted), self._inner(self._window.target), recipe)
+        return _Attempt(recipe, predicted, found)
 
     def _compared(self, predicted: np.ndarray, target: np.ndarray, recipe: Recipe) -> Residual:
         resampled = recipe.resample is not None
@@ -140,12 +153,18 @@ def _share_unlike(made: np.ndarray, target: np.ndarray) -> float:
 def _earlier_quality(source: np.ndarray, target: np.ndarray, encoding: Encoding) -> int | None:
     """That of a JPEG that `source` was on its way to `target`."""
     source, target, _ = Window.busiest(source, target, 48)
-    misses = {q: miss_of(through_jpeg(source, quality=q), target, encoding) for q in _QUALITIES}
-    quality = min(misses, key=misses.__getitem__)
-    return quality if misses[quality] < 0.5 * miss_of(source, target, encoding) else None
+    versions = [source, *(at_quality(source, quality) for quality in _QUALITIES)]
+    plain, *misses = misses_of(versions, target, encoding)
+    return _QUALITIES[np.argmin(misses)] if min(misses) < 0.5 * plain else None
 
 
-def miss_of(source: np.ndarray, target: np.ndarray, encoding: Encoding) -> float:
-    """How far encoding `source` falls from `target`: not at all, if that is how it was made."""
-    inner = np.s_[2:-2, 2:-2] if min(target.shape[:2]) > 8 else np.s_[:]  # Chroma spreads.
-    return float(cv2.absdiff(encoding.applied_to(source), target)[inner].clip(max=8).mean())
+def misses_of(sources: list[np.ndarray], target: np.ndarray, encoding: Encoding) -> list[float]:
+    """How far encoding each falls from `target`: not at all, if that is how it was made."""
+    height, width = target.shape[:2]
+    made = encoding.applied_to(np.vstack([padded(source) for source in sources]))
+    rim = 2 if min(height, width) > 8 else 0  # Chroma spreads.
+    inner = np.s_[rim : height - rim, rim : width - rim]
+    return [
+        float(cv2.absdiff(each[inner], target[inner]).clip(max=8).mean())
+        for each in np.split(made, len(sources))
+    ]

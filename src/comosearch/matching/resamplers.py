@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from comosearch.common.arrays import pixels_of
 from comosearch.images.encoding import Encoding
 from comosearch.matching.windows import Window, trimmed
 
@@ -18,7 +19,7 @@ _LIGHT = (np.arange(256, dtype=np.float32) / 255) ** _GAMMA
 
 def _by_pillow(method: Image.Resampling, window: Window) -> np.ndarray:
     size = window.target.shape[1::-1]
-    return np.asarray(Image.fromarray(window.source).resize(size, method, window.box))
+    return pixels_of(Image.fromarray(window.source).resize(size, method, window.box))
 
 
 def _by_opencv(method: int, window: Window) -> np.ndarray:
@@ -50,16 +51,19 @@ def _in_linear_light(window: Window) -> np.ndarray:
     return cv2.convertScaleAbs(cv2.pow(light.clip(0), 1 / _GAMMA), alpha=255)
 
 
-_PILLOW: list[Resampler] = [
-    partial(_by_pillow, Image.Resampling[name])
-    for name in ("LANCZOS", "BICUBIC", "BILINEAR", "HAMMING", "BOX", "NEAREST")
+_RESAMPLERS: list[Resampler] = [
+    *(
+        partial(_by_pillow, Image.Resampling[name])
+        for name in ("LANCZOS", "BICUBIC", "BILINEAR", "HAMMING", "BOX", "NEAREST", "MKS2013")
+    ),
+    *(
+        partial(_by_opencv, getattr(cv2, f"INTER_{name}"))
+        for name in ("AREA", "LINEAR", "CUBIC", "LANCZOS4", "NEAREST")
+    ),
+    _by_mitchell,
+    _in_linear_light,
 ]
-OPENCV: list[Resampler] = [
-    partial(_by_opencv, getattr(cv2, f"INTER_{name}"))
-    for name in ("AREA", "LINEAR", "CUBIC", "LANCZOS4", "NEAREST")
-]
-"""These give a whole frame to the last bit, but a window only nearly."""
-USUAL = _PILLOW[0]
+USUAL = _RESAMPLERS[0]
 
 
 def likeliest(window: Window, encoding: Encoding) -> Resampler:
@@ -74,7 +78,8 @@ def likeliest(window: Window, encoding: Encoding) -> Resampler:
         return trimmed(cv2.GaussianBlur(pixels.astype(np.float32), (5, 5), 1))
 
     def miss(resample: Resampler) -> float:
-        return cv2.norm(comparable(encoding.applied_to(resample(grey))), wanted)
+        found = cv2.norm(comparable(encoding.applied_to(resample(grey))), wanted)
+        return found * (1.05 if resample is _in_linear_light else 1)  # It is rare, and slow.
 
     wanted = comparable(target)
-    return min((*_PILLOW, *OPENCV, _by_mitchell, _in_linear_light), key=miss)
+    return min(_RESAMPLERS, key=miss)

@@ -22,11 +22,14 @@ _DIRECT = 0.4  # The greatest distance of a copy that can have had no other sour
 
 def find_kin(links: Links, judge: Judge, progress: Progress) -> Kin:
     """In rounds, each content is compared with its best link that is not yet known to be kin."""
+
+    def verdict_on(pair: tuple[int, Link]) -> Verdict | None:
+        content, link = pair
+        return judge.verdict(content, link.other, link.placement)
+
     search = _Search(links)
     while pairs := search.next_pairs():
-        found = map_threads(
-            lambda pair: judge.verdict(pair[0], pair[1].other, pair[1].placement), pairs
-        )
+        found = map_threads(verdict_on, pairs)
         for verdict, (content, link) in zip(
             tracked(found, "Comparing", len(pairs), progress), pairs, strict=True
         ):
