@@ -54,6 +54,8 @@ def filtered(window: Window) -> Filtered:
         terms += [window.source[..., channel] - plain for channel in (0, 2)]
 
     usable = _usable(window, size)
+    if np.abs(shapes[usable]).sum() <= 0.1 * np.abs(shapes).sum():
+        usable = np.ones_like(usable)  # As on a page, whose ink and paper are both clipped.
     some = np.array([term[::2, ::2][usable[::2, ::2]] for term in terms], float)
     change = (target - plain)[::2, ::2][usable[::2, ::2]]
     weights = np.linalg.solve(some @ some.T + 0.01 * np.eye(len(terms)), some @ change)
@@ -108,11 +110,9 @@ def _resampled(
 
 
 def _usable(window: Window, size: tuple[int, ...]) -> np.ndarray:
-    """All of it, if too little would be left."""
     usable = np.zeros(size[::-1], bool)
     usable[_RIM:-_RIM, _RIM:-_RIM] = True
     for rgb in window[:2]:
         unclipped = cv2.inRange(rgb, np.full(3, 2), np.full(3, 251))
         usable &= cv2.resize(unclipped, size) == 255
-    inside = cv2.erode(usable.view(np.uint8), np.ones((5, 5), np.uint8)) > 0
-    return inside if inside.mean() > 0.1 else np.ones_like(usable)
+    return cv2.erode(usable.view(np.uint8), np.ones((5, 5), np.uint8)) > 0

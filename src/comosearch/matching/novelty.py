@@ -31,20 +31,23 @@ def novelty_of(richer: np.ndarray, lesser: np.ndarray, encoding: Encoding) -> No
     made = filtered(Window.busiest(lesser, richer, round(_WINDOW * scale / 16) * 16))
     side = round(8 * made.scale)
     energies = _of_blocks(made.shapes**2, side)
-    blocks = np.flatnonzero(_of_blocks(made.usable.astype(np.float32), side) > 0.98)
-    if len(blocks) < _FEWEST:
-        blocks = np.arange(len(energies))
-    if len(blocks) < _FEWEST:
+    if len(energies) < _FEWEST:
         return Novelty(np.inf, 0, 1)
+    blocks = np.flatnonzero(_of_blocks(made.usable.astype(np.float32), side) > 0.98)
+    if len(blocks) < _FEWEST or energies[blocks].sum() < 0.1 * energies.sum():
+        blocks = np.arange(len(energies))
     blocks = blocks[np.argsort(energies[blocks], kind="stable")]
     plain, busy = blocks[: len(blocks) // 6], blocks[-(len(blocks) // 6) :]
+    # A sparse picture has fewer busy blocks than that.
+    busy = busy[energies[busy] >= energies[busy[-min(len(busy), _FEWEST // 3)]] / 30]
     strength = np.sqrt(np.median(energies[busy]))
 
     def levels(plane: np.ndarray) -> list[float]:
         squares = _of_blocks(plane * plane, side)
         return [float(np.median(squares[some])) for some in (plain, busy)]
 
-    new = made.target - made.predicted
+    predicted = made.predicted.clip(0, 255)
+    new = made.target - predicted
     grain = levels(new)[0] ** 0.5
     forged = made.predicted + grain * np.random.default_rng(0).standard_normal(new.shape, "f4")
     if scale <= MOST_ENLARGED:
@@ -54,7 +57,7 @@ def novelty_of(richer: np.ndarray, lesser: np.ndarray, encoding: Encoding) -> No
         (even, uneven), (least, most) = levels(found), levels(usual)
         return float(np.sqrt(uneven / (even + max(most - least, 0) + leeway**2)))
 
-    added = forged - made.predicted
+    added = forged.clip(0, 255) - predicted
     detail = max(
         excess(new, added, 0.2 + 0.03 * strength),
         # Strong grain drowns all but the low frequencies.

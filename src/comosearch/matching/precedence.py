@@ -141,7 +141,8 @@ def _order_of_sizes(trial: Trial, misfits: list[float]) -> Order:
         return Order(small, _SMALLER)
     if trial.encodings[small].lossless and misfits[large] < POSSIBLE < misfits[small]:
         return Order(small, _SMALLER, is_sure=False)
-    return Order(large, DETAIL, misfits[small] < misfits[large] - _CLEAR)
+    is_sure = misfits[small] < misfits[large] - _CLEAR or _is_exact(trial, small)
+    return Order(large, DETAIL, is_sure)
 
 
 def _is_exact(trial: Trial, at: int) -> bool:

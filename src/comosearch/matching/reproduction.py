@@ -80,7 +80,8 @@ class Reproduction:
         # Made again to the last bit but in a few places, it was changed there, however little.
         # Only a JPEG that is turned, or encoded again as it was, changes wherever it is clipped.
         is_coarser = encoding.coarseness > 1.3 * self._source_encoding.coarseness
-        if unlike < _FEW and (recipe.resample or is_coarser):
+        is_rounding = encoding.lossless and cv2.norm(predicted, target, cv2.NORM_INF) <= 3
+        if unlike < _FEW and (recipe.resample or is_coarser) and not is_rounding:
             return found._replace(worst=max(found.worst, _CHANGED))
         is_blind = not encoding.is_known and min(target.shape[:2]) >= SMALLEST
         if is_blind and self.is_worth_a_closer_look(found):
@@ -131,9 +132,10 @@ class Reproduction:
         return _Attempt(recipe, predicted, found)
 
     def _compared(self, predicted: np.ndarray, target: np.ndarray, recipe: Recipe) -> Residual:
-        resampled = recipe.resample is not None
+        own, resampled = self._encoding, recipe.resample is not None
+        recoded = resampled or own.coarseness != self._source_encoding.coarseness
         return residual(
-            predicted, target, self._encoding, resampled=resampled, leeway=recipe.leeway
+            predicted, target, own, resampled=resampled, leeway=recipe.leeway, recoded=recoded
         )
 
 

@@ -23,7 +23,7 @@ from comosearch.matching.blocks import (
 
 _STRIP_PIXELS = 1 << 18
 _CONTRASTS = np.array([4, 8, 16, 32, 64, 128])
-_LEAST = 0.7
+_LEAST, _FAINTEST = 0.7, 0.25
 _FEWEST = 40  # Blocks.
 _STANDS_OUT = 1.25
 _QUIET = 0.02
@@ -107,13 +107,20 @@ def residual(
     *,
     resampled: bool,
     leeway: np.ndarray | float = 0,
+    recoded: bool = True,
 ) -> Residual:
-    """Compare RGB pictures whose blocks start at the top left. `leeway` widens the steps."""
+    """Compare RGB pictures whose blocks start at the top left. `leeway` widens the steps.
+
+    Unless `recoded`, the target may have kept the very coefficients that `predicted` came from.
+    """
     known, halves = encoding.is_known, np.zeros((2, 64), np.float32)
     if encoding.steps is not None:
         halves += (encoding.steps + leeway).reshape(2, 64) / 2
     finely = known and not resampled
-    (luma, *chroma), sums = _measured(predicted, target, encoding, halves, finely=finely)
+    spread = recoded and encoding.steps is not None and encoding.subsampling == 2
+    (luma, *chroma), sums = _measured(
+        predicted, target, encoding, halves, finely=finely, spread=spread
+    )
 
     colour = np.maximum(*chroma)
     contrast = np.maximum(luma[CONTRAST], colour[CONTRAST].repeat(2, axis=0).repeat(2, axis=1))
@@ -138,7 +145,7 @@ def residual(
     )
 
     error = float(np.sqrt(sums.fine_error / (64 * luma[0].size)))
-    sharpening = sums.strong_change / (sums.strong + 1e4)
+    sharpening = sums.strong_change / (sums.strong + 1e5)
     mean_steps = halves[:, 0] / 8 if known else (1.0, 1.5)
     tones = [
         abs(sharpening) / 0.07 if known else max(sharpening / 0.1, -sharpening / 0.25),
@@ -165,16 +172,16 @@ def _measured(
     halves: np.ndarray,
     *,
     finely: bool,
+    spread: bool,
 ) -> tuple[list[np.ndarray], Sums]:
     rows = max(1, _STRIP_PIXELS // target.shape[1] // 16) * 16
-    spread = encoding.steps is not None and encoding.subsampling == 2
     strips, total = [], np.zeros(len(Sums._fields))
     for top in range(0, len(target), rows):
         strip = predicted[top : top + rows]
         expected = planes_of(padding := padded(strip))
         found = planes_of(padded(target[top : top + rows], padding), is_spread=spread)
         planes, sums = compare_planes(expected, found, halves, finely=finely)
-        if encoding.steps is not None and max(plane[EXCESS].max() for plane in planes) > _LEAST:
+        if encoding.steps is not None and max(plane[EXCESS].max() for plane in planes) > _FAINTEST:
             # Clipping, padding and subsampling add errors of their own. A trial shows where.
             trial = planes_of(padded(encoding.applied_to(strip), padding), is_spread=spread)
             tried, usual = compare_planes(expected, trial, halves, finely=finely)
@@ -199,7 +206,7 @@ def _prominence(exceeded: np.ndarray) -> float:
     if rest.size < _FEWEST:
         return worst
     usual = float(np.partition(rest, -3, axis=None)[-3])
-    return max(worst, min(worst / (0.25 + 2.2 * usual), _STANDS_OUT))
+    return max(worst, min(worst / (_FAINTEST + 2.2 * usual), _STANDS_OUT))
 
 
 def _lopsidedness(blocks: np.ndarray, contrast: np.ndarray, least: float) -> float:

@@ -23,7 +23,9 @@ class Window(NamedTuple):
     @classmethod
     def busiest(cls, source: np.ndarray, target: np.ndarray, side: int) -> "Window":
         """About `side` pixels square in `target`, and starting where one of its blocks does."""
-        cells = np.abs(cv2.Laplacian(target[::16, ::16, 1].copy(), cv2.CV_32F))
+        # Corners say more than edges, such as a table's rules.
+        corners = cv2.Sobel(target[::4, ::4, 1].copy(), cv2.CV_32F, 1, 1)
+        cells = cv2.boxFilter(np.abs(corners), -1, (4, 4), anchor=(0, 0))[::4, ::4].copy()
         busy = cv2.blur(cells, (side // 16,) * 2, anchor=(0, 0), borderType=cv2.BORDER_CONSTANT)
         corner = np.unravel_index(busy.argmax(), busy.shape)
         own, theirs, ends = [], [], []
