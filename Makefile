@@ -66,7 +66,7 @@ WINDOWS_TESTS := $(wildcard $(addprefix tests/,index search duplicates web test_
 	--ignore tests/search/test_benchmark_sets.py
 test-windows: SHELL := bash
 test-windows: .venv/.created
-	bash $(WINDOWS_PYTHON) $(WINDOWS) ".[web,formats,demo]" httpx hypothesis pandas psutil pytest pytest-xdist
+	bash $(WINDOWS_PYTHON) $(WINDOWS) ".[web,formats,demo]" httpx hypothesis mac-alias pandas psutil pytest pytest-xdist
 	sed -i 's/ucrtbase=/ucrtbase,vcomp140=/' $(WINDOWS)/python # Wine's own OpenMP breaks LibRaw.
 	set -o pipefail; $(WINDOWS)/python -m pytest $(or $(TESTS),-n 2 $(WINDOWS_TESTS)) 2>&1 </dev/null | cat
 

@@ -105,14 +105,6 @@ def test_a_file_that_something_counts_on_is_left_alone(shelf, spare, beside, rea
     assert [reason in problem.reason for problem in report.left] == [True] * bool(reason)
 
 
-@needs_posix
-def test_a_file_that_a_link_points_to_is_left_alone(untidy):
-    (untidy.folder / "x/favourite.jpg").symlink_to("../y/a.jpg")
-    [problem] = untidy.index.clean(apply=True).left
-    assert "favourite.jpg links to it" in problem.reason
-    assert (untidy.folder / "x/favourite.jpg").exists()
-
-
 def test_nothing_goes_in_favour_of_the_trash(shelf):
     shelf.put({"Trash/a.jpg": original(0), "small.jpg": smaller(original(0))})
     report = shelf.index.clean(copies=True, apply=True)

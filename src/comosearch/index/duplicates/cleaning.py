@@ -59,7 +59,7 @@ def plan(
             elif is_in_trash(group[0].path) and not is_in_trash(file.path):
                 reason = f"its keeper is in the trash: {group[0].path}"
             else:
-                reason = protections.reason(file.path)
+                reason = protections.reason(file.path, group[0].path)
             if reason:
                 report.left.append(Problem(file.path, reason))
             else:

@@ -3,13 +3,15 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 
 from comosearch.common.paths import canonical, is_within, lineage
 from comosearch.common.text import folded
 from comosearch.images.suffixes import IMAGE_SUFFIXES, RAW_SUFFIXES
+from comosearch.index.duplicates.aliases import targets_of
+from comosearch.index.duplicates.labels import labels_of
 
 _BUNDLE = re.compile(
     r".*\.((migrated)?(photos?|ap)library|lrlibrary|lrdata|cocatalog|library|fcpbundle)"
@@ -25,13 +27,15 @@ class Protections:
         self._by_stem = cache(self._names_by_stem)
         self._is_managed = cache(self._is_a_managers)
 
-    def reason(self, path: str) -> str | None:
+    def reason(self, path: str, keeper: str) -> str | None:
         if library := next(filter(self._is_managed, lineage(os.path.dirname(path))), None):
             return f"it is in a photo manager's library, {library}"
         if partner := self._partner(path):
             return f"it belongs with {partner}"
-        if link := self._links.get(path):
+        if link := self._links.get(path) or self._links.get(_ending(path.split(os.sep))):
             return f"{link} links to it"
+        if (labels := labels_of(path)) and labels - labels_of(keeper):
+            return "it has tags or a comment in the file manager, which its keeper lacks"
         return None
 
     def _is_a_managers(self, folder: str) -> bool:
@@ -63,22 +67,29 @@ class Protections:
         return names
 
     @cached_property
-    def _links(self) -> dict[str, str]:
-        """For each file that a symbolic link in the library leads to, such a link."""
-        links: dict[str, str] = {}
+    def _links(self) -> dict[str | tuple[str, ...], str]:
+        """For each file that a link, shortcut or alias in the library leads to, such a link."""
+        links: dict[str | tuple[str, ...], str] = {}
         waiting, visited = list(self._roots), set(self._roots)
         while waiting:
             with suppress(OSError), os.scandir(folder := waiting.pop()) as listing:
                 for entry in listing:
                     with suppress(OSError):
                         path = canonical(entry.path) if entry.is_symlink() else entry.path
-                        if not entry.is_dir():
-                            if entry.is_symlink():
-                                links[path] = entry.path
-                        elif path not in visited and not is_within(folder, path):
-                            visited.add(path)
-                            waiting.append(path)
+                        if entry.is_dir():
+                            if path not in visited and not is_within(folder, path):
+                                visited.add(path)
+                                waiting.append(path)
+                        elif entry.is_symlink():
+                            links[path] = entry.path
+                        else:
+                            links |= {_ending(each): entry.path for each in targets_of(entry)}
         return links
+
+
+def _ending(parts: Sequence[str]) -> tuple[str, ...]:
+    """A shortcut still finds its target when a drive is renamed, so a folder and name will do."""
+    return tuple(map(folded, parts[-2:]))
 
 
 def _names_in(folder: str) -> list[str]:
