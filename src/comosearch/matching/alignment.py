@@ -53,8 +53,14 @@ def nearest_turn(placement: np.ndarray, within: float) -> np.ndarray | None:
 def halved(rgb: np.ndarray, side: int) -> np.ndarray:
     """To a longer side of about `side`. Halving is several times as quick as other reductions."""
     while max(rgb.shape[:2]) >= 1.5 * side:
-        rgb = resized(rgb, scaled_size(rgb.shape[1], rgb.shape[0], 0.5))
+        rgb = _half(rgb)
     return rgb
+
+
+def _half(rgb: np.ndarray) -> np.ndarray:
+    """A large picture's odd row is left out, which is quick and moves nothing by a thousandth."""
+    height, width = (side - side % 2 * (side > 1000) for side in rgb.shape[:2])
+    return resized(rgb[:height, :width], scaled_size(width, height, 0.5))
 
 
 def shrunk(rgb: np.ndarray, side: int) -> np.ndarray:
@@ -129,9 +135,15 @@ def _at_one_scale(
     spare = np.linalg.norm(linear / size, axis=1).clip(1)
     outer_size = (outer.shape[1::-1] / spare).round().clip(1)
     return tuple(  # type: ignore[return-value]
-        resized(rgb, (int(width), int(height)))
+        _reduced(rgb, (int(width), int(height)))
         for rgb, (width, height) in ((inner, size), (outer, outer_size))
     )
+
+
+def _reduced(rgb: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    while rgb.shape[1] >= 2.5 * size[0] and len(rgb) >= 2.5 * size[1]:
+        rgb = _half(rgb)
+    return resized(rgb, size)
 
 
 def _with_tones_of(inner: np.ndarray, outer: np.ndarray, placement: np.ndarray) -> np.ndarray:

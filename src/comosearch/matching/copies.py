@@ -45,11 +45,23 @@ class Trial:
     @classmethod
     def of(cls, first: Version, second: Version, turn: np.ndarray) -> "Trial":
         trial = cls((first, second), turn, [None, None])
-        for at in (trial.lesser, 1 - trial.lesser):
-            if not trial.versions[at].is_reduced:
-                trial.residuals[at] = trial._attempt(at)
-                if trial._is_proven(at):
-                    break
+        sides = [at for at in (trial.lesser, 1 - trial.lesser) if not trial.versions[at].is_reduced]
+        made: dict[int, list[Reproduction]] = {}
+
+        def doubt(at: int) -> float:
+            if at not in made:
+                encodings = trial.encodings[1 - at], trial.encodings[at]
+                made[at] = [Reproduction(*pair, encodings) for pair in trial.layers(at)]
+            return misfit(trial.encodings[at], made[at][0].sample)
+
+        if doubt(sides[0]) >= TIGHT and doubt(sides[-1]) < TIGHT:
+            sides.reverse()
+        for at in sides:
+            if not trial._is_proven(1 - at):
+                doubt(at)
+                trial.residuals[at] = trial._attempt(at, *made[at])
+            elif at in made:
+                trial.residuals[at] = _as_source(made[at][0].sample)
         return trial
 
     @property
@@ -81,16 +93,15 @@ class Trial:
         source = _layers(self.versions[1 - at].picture, stored @ (self.turn if at else self.turn.T))
         return list(zip(source, _layers(self.versions[at].picture, stored), strict=True))
 
-    def _attempt(self, at: int) -> Residual:
+    def _attempt(self, at: int, colours: Reproduction, *opacity: Reproduction) -> Residual:
         """A window mostly shows that a frame is no copy. Only the whole shows that it is one."""
         encodings = self.encodings[1 - at], self.encodings[at]
-        colours, *opacity = (Reproduction(*pair, encodings) for pair in self.layers(at))
         if not colours.is_worth_a_closer_look(found := colours.sample):
             return found
         if not self.same_size and (small := self.residuals[1 - at]) and small.explained:
             own, other = misfit(encodings[1], found), misfit(encodings[0], small)
             if other < POSSIBLE < own - 0.3:  # It is no enlargement, however soft.
-                return found._replace(worst=1.5)
+                return _as_source(found)
         found = max(
             (each.of_the_whole() for each in (colours, *opacity)), key=lambda r: r.badness > 1
         )
@@ -101,15 +112,22 @@ class Trial:
     def _is_proven(self, at: int) -> bool:
         """Whether it has been made again from the other, which cannot then be made from it."""
         found, encoding = self.residuals[at], self.encodings[at]
-        if not (found and found.is_exact and found.explained) or encoding.lossless:
+        if not (found and found.is_exact and found.explained) or (
+            encoding.lossless and self.encodings[1 - at].steps is None
+        ):
             return False
-        return misfit(encoding, found) < TIGHT
+        return misfit(encoding, found) < TIGHT and (self.same_size or not encoding.lossless)
 
     def _are_equal(self) -> bool:
         """Between lossless files no encoder is to blame, even for what transparency hides."""
         first, second = (version.picture for version in self.versions)
         pairs = (first.rgb, second.rgb), (first.alpha, second.alpha)
         return all(a is None or np.array_equal(turned(a, self.turn), b) for a, b in pairs)  # type: ignore[arg-type]
+
+
+def _as_source(sample: Residual) -> Residual:
+    """A window's residual stands for a frame that is not to count as a copy."""
+    return sample._replace(worst=max(sample.worst, 1.5))
 
 
 def misfit(encoding: Encoding, found: Residual) -> float:

@@ -16,6 +16,7 @@ from comosearch.matching.residuals import Residual, residual
 from comosearch.matching.windows import Window, trimmed
 
 _WINDOW = 256
+_STRIP_PIXELS = 1 << 19
 _FEW = 0.25
 _CHANGED = 1.5  # As a `worst`: no copy, yet no other picture.
 _QUALITIES = (*range(10, 95, 5), 72, 78, 82, 87, 88, 92)  # What programs offer or default to.
@@ -71,7 +72,7 @@ class Reproduction:
         # A window is not always resampled to the last bit, so a near miss counts.
         is_near = recipe.resample and encoding.is_known and self.sample.noisy < 0.1
         if is_near or self._unlike_in_window() < 0.5:
-            unlike = _share_unlike(encoding.applied_to(predicted), target)
+            unlike = _share_unlike(predicted, target, encoding)
         if not unlike:
             return self.sample._replace(worst=0, tone=0, is_exact=True)
         found = self.sample
@@ -95,8 +96,8 @@ class Reproduction:
     def _unlike_in_window(self) -> float:
         if not self._encoding.is_known:
             return 1.0
-        made = self._encoding.applied_to(self._best.predicted)
-        return _share_unlike(trimmed(made), trimmed(self._window.target))
+        pair = trimmed(self._best.predicted), trimmed(self._window.target)
+        return _share_unlike(*pair, self._encoding)
 
     def _consider_resamplers(self) -> None:
         resample = likeliest(self._window, self._encoding)
@@ -139,17 +140,30 @@ class Reproduction:
         )
 
 
-def _share_unlike(made: np.ndarray, target: np.ndarray) -> float:
-    """Of JPEG's 16 × 16 units: those that differ at all, to those with any detail to differ in."""
-    if not cv2.norm(made, target, cv2.NORM_INF):
+def _share_unlike(predicted: np.ndarray, target: np.ndarray, encoding: Encoding) -> float:
+    """Of JPEG's 16 × 16 units: those that differ once encoded, to those with detail to differ in.
+
+    It is not exact above a half.
+    """
+    rows, unlike = max(1, _STRIP_PIXELS // target.shape[1] // 16) * 16, 0
+    for top in range(0, len(target), rows):
+        own = target[top : top + rows]
+        errors = cv2.absdiff(encoding.applied_to(predicted[top : top + rows]), own)
+        if encoding.steps is not None and min(own.shape[:2]) > 4:  # Chroma spreads in from beyond.
+            errors[[0, -1]] = errors[:, [0, -1]] = 0
+        unlike += np.count_nonzero(_of_units(errors)) if errors.max() else 0
+        if unlike > 0.5 * target.size / (16 * 16 * 3) + 1:
+            return 1.0
+    if not unlike:
         return 0.0
+    detailed = _of_units(cv2.absdiff(target[:-4], target[4:])) > 8 if len(target) > 4 else 0
+    return float(unlike / max(np.sum(detailed), 1))
 
-    def greatest(rgb: np.ndarray) -> np.ndarray:
-        rows = np.array([rgb[top : top + 16].max(axis=0) for top in range(0, len(rgb), 16)])
-        return np.maximum.reduceat(rows.reshape(len(rows), -1), range(0, rows[0].size, 48), axis=1)
 
-    detailed = greatest(cv2.absdiff(target[:-4], target[4:])) > 8 if len(target) > 4 else 0
-    return np.count_nonzero(greatest(cv2.absdiff(made, target))) / max(np.sum(detailed), 1)
+def _of_units(rgb: np.ndarray) -> np.ndarray:
+    """The greatest value in each."""
+    rows = np.array([rgb[top : top + 16].max(axis=0) for top in range(0, len(rgb), 16)])
+    return np.maximum.reduceat(rows.reshape(len(rows), -1), range(0, rows[0].size, 48), axis=1)
 
 
 def _earlier_quality(source: np.ndarray, target: np.ndarray, encoding: Encoding) -> int | None:

@@ -77,7 +77,9 @@ class Specimen:
         for (managed, _), picture in self._pictures.items():
             if picture.alpha is None and managed == self._managed:
                 return halved(picture.rgb, wanted)
-        return self._loaded(wanted, alpha=False).rgb
+        while side >= 1.5 * wanted:
+            side = -(-side // 2)  # As a JPEG is decoded, which spares resizing it.
+        return self._loaded(side, alpha=False).rgb
 
     def _loaded(self, side: int, *, alpha: bool) -> Picture:
         with blamed_on(self._path):
