@@ -1,6 +1,8 @@
 """Trying each of two whole frames as a copy of the other."""
 
 from dataclasses import dataclass
+from functools import cache
+from itertools import compress
 from typing import NamedTuple
 
 import cv2
@@ -46,22 +48,15 @@ class Trial:
     def of(cls, first: Version, second: Version, turn: np.ndarray) -> "Trial":
         trial = cls((first, second), turn, [None, None])
         sides = [at for at in (trial.lesser, 1 - trial.lesser) if not trial.versions[at].is_reduced]
-        made: dict[int, list[Reproduction]] = {}
-
-        def doubt(at: int) -> float:
-            if at not in made:
-                encodings = trial.encodings[1 - at], trial.encodings[at]
-                made[at] = [Reproduction(*pair, encodings) for pair in trial.layers(at)]
-            return misfit(trial.encodings[at], made[at][0].sample)
-
-        if doubt(sides[0]) >= TIGHT and doubt(sides[-1]) < TIGHT:
-            sides.reverse()
-        for at in sides:
+        made = cache(trial._reproductions)
+        # Once one is proven to be the copy, the other needs no trying on the whole.
+        is_tight = (misfit(trial.encodings[at], made(at)[0].sample) < TIGHT for at in sides)
+        likely = next(compress(sides, is_tight), sides[0])
+        for at in sorted(sides, key=lambda at: at != likely):
             if not trial._is_proven(1 - at):
-                doubt(at)
-                trial.residuals[at] = trial._attempt(at, *made[at])
-            elif at in made:
-                trial.residuals[at] = _as_source(made[at][0].sample)
+                trial.residuals[at] = trial._attempt(at, *made(at))
+            elif at == trial.lesser:
+                trial.residuals[at] = _as_source(made(at)[0].sample)
         return trial
 
     @property
@@ -87,21 +82,28 @@ class Trial:
     def explained(self) -> list[bool]:
         return [bool(each and each.explained) for each in self.residuals]
 
+    def misfit(self, at: int) -> float:
+        found = self.residuals[at]
+        return misfit(self.encodings[at], found) if found else np.inf
+
     def layers(self, at: int) -> list[tuple[np.ndarray, np.ndarray]]:
         """RGB arrays of the other frame and of this one that must agree, as its blocks lie."""
         stored = TURNS[self.encodings[at].orientation - 1].T
         source = _layers(self.versions[1 - at].picture, stored @ (self.turn if at else self.turn.T))
         return list(zip(source, _layers(self.versions[at].picture, stored), strict=True))
 
+    def _reproductions(self, at: int) -> list[Reproduction]:
+        encodings = self.encodings[1 - at], self.encodings[at]
+        return [Reproduction(*pair, encodings) for pair in self.layers(at)]
+
     def _attempt(self, at: int, colours: Reproduction, *opacity: Reproduction) -> Residual:
         """A window mostly shows that a frame is no copy. Only the whole shows that it is one."""
         encodings = self.encodings[1 - at], self.encodings[at]
         if not colours.is_worth_a_closer_look(found := colours.sample):
             return found
-        if not self.same_size and (small := self.residuals[1 - at]) and small.explained:
-            own, other = misfit(encodings[1], found), misfit(encodings[0], small)
-            if other < POSSIBLE < own - 0.3:  # It is no enlargement, however soft.
-                return _as_source(found)
+        is_source = self.misfit(1 - at) < POSSIBLE < misfit(encodings[1], found) - 0.3
+        if is_source and self.explained[1 - at] and not self.same_size:
+            return _as_source(found)  # It is no enlargement, however soft.
         found = max(
             (each.of_the_whole() for each in (colours, *opacity)), key=lambda r: r.badness > 1
         )
@@ -111,12 +113,10 @@ class Trial:
 
     def _is_proven(self, at: int) -> bool:
         """Whether it has been made again from the other, which cannot then be made from it."""
-        found, encoding = self.residuals[at], self.encodings[at]
-        if not (found and found.is_exact and found.explained) or (
-            encoding.lossless and self.encodings[1 - at].steps is None
-        ):
-            return False
-        return misfit(encoding, found) < TIGHT and (self.same_size or not encoding.lossless)
+        found, own, other = self.residuals[at], self.encodings[at], self.encodings[1 - at]
+        is_reversible = own.lossless and not (self.same_size and other.steps is not None)
+        is_exact = found is not None and found.is_exact and found.explained
+        return is_exact and not is_reversible and self.misfit(at) < TIGHT
 
     def _are_equal(self) -> bool:
         """Between lossless files no encoder is to blame, even for what transparency hides."""

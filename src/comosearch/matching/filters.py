@@ -50,6 +50,7 @@ def filtered(window: Window) -> Filtered:
     if window.source.shape != window.target.shape:
         others = Image.Resampling.BICUBIC, Image.Resampling.BILINEAR
         terms += [_resampled(source, size, method, window.box) - plain for method in others]
+        terms += [blurred(terms[-1], 1)]
     else:
         terms += [window.source[..., channel] - plain for channel in (0, 2)]
 

@@ -10,8 +10,9 @@ from comosearch.images import inventory as kinds
 from comosearch.matching.alignment import best_turn, nearest_turn
 from comosearch.matching.changes import Change, Ingredient, OtherShot, find_changes, is_graphic
 from comosearch.matching.copies import Trial, Version, has_same_shape, look_alike
+from comosearch.matching.derivation import later_frame
 from comosearch.matching.noise import have_their_own_noise
-from comosearch.matching.precedence import DETAIL, EARLIER, Order, later_encoding, order
+from comosearch.matching.precedence import DETAIL, EARLIER, Order, order
 from comosearch.matching.specimens import Specimen
 from comosearch.matching.verdict import Kinship, Verdict, are_two_moments
 
@@ -138,8 +139,10 @@ def _copies(files: Files, trial: Trial, explained: list[bool]) -> Verdict:
 
     extras = [files[at].inventory.kinds_beyond(files[1 - at].inventory) for at in (0, 1)]
     if explained.count(True) == 1 and all(trial.explained):
-        source, merit = explained.index(False), DETAIL
-        is_sure = any(encoding.is_known for encoding in trial.encodings)
+        richer = explained.index(False)
+        if source != 1 - richer or not is_sure:
+            is_sure = source != 1 - richer and any(each.is_known for each in trial.encodings)
+            source, merit = richer, DETAIL
     if files[0].is_from_a_camera != files[1].is_from_a_camera:
         shot = int(files[1].is_from_a_camera)
         is_close = all(explained) and trial.same_size and files[1 - shot].encoding.is_known
@@ -213,7 +216,7 @@ def _edited(files: Files, placement: np.ndarray, trial: Trial | None) -> Verdict
         signs += [Change(at, 0, done, "") for at in (0, 1)]
     verdict = _weighed(files, signs, placement)
     is_open = abs(verdict.lead) <= _LATER and nearest_turn(placement, _SAME_FRAME) is not None
-    if trial and is_open and (later := later_encoding(trial)) is not None:
+    if trial and is_open and (later := later_frame(trial)) is not None:
         return _weighed(files, [*signs, Change(later, _LATER, "", EARLIER)], placement)
     return verdict
 

@@ -23,6 +23,24 @@ class Novelty(NamedTuple):
     grain: float
     """What is new in the plain blocks, in grey levels."""
     gain: float
+    """How much stronger the richer frame's middle frequencies are."""
+
+    @property
+    def is_detail(self) -> bool:
+        """Sharpening rounds and clips, which looks like a little."""
+        return self.detail > 1.15 + 3 * max(self.gain - 1.06, 0)
+
+    @property
+    def is_nothing(self) -> bool:
+        return self.detail < 1.1
+
+    @property
+    def is_sharpening(self) -> bool:
+        return self.gain > 1.25 and not self.is_detail
+
+    @property
+    def has_grain(self) -> bool:
+        return self.grain > 0.8
 
 
 def novelty_of(richer: np.ndarray, lesser: np.ndarray, encoding: Encoding) -> Novelty:
@@ -59,11 +77,12 @@ def novelty_of(richer: np.ndarray, lesser: np.ndarray, encoding: Encoding) -> No
 
     added = forged.clip(0, 255) - predicted
     detail = max(
-        excess(new, added, 0.2 + 0.03 * strength),
+        excess(new, added, 0.4 + 0.03 * strength),
         # Strong grain drowns all but the low frequencies.
-        excess(blurred(new, made.scale), blurred(added, made.scale), 0.05 + 0.004 * strength),
+        excess(blurred(new, made.scale), blurred(added, made.scale), 0.2 + 0.004 * strength),
     )
-    return Novelty(detail, grain, made.gain)
+    # Where an encoder has left no shapes to sharpen, any remnant seems much stronger.
+    return Novelty(detail, grain, made.gain if strength > 1 else min(made.gain, 1))
 
 
 def _of_blocks(plane: np.ndarray, side: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 The recipe is searched for on a small window, and only then tried on the whole.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -124,8 +125,8 @@ class Reproduction:
     def _as_if_direct(self, found: Residual, recipe: Recipe) -> Residual:
         """What tells which file came first must not be explained away."""
         if recipe.earlier_quality or np.any(recipe.leeway):
-            return found._replace(fit=self.sample.fit, overshoot=self.sample.overshoot)
-        return found
+            found = found._replace(fit=self.sample.fit, overshoot=self.sample.overshoot)
+        return found._replace(is_indirect=bool(recipe.earlier_quality))
 
     def _tried(self, recipe: Recipe) -> _Attempt:
         predicted = recipe.applied_to(self._window)
@@ -146,12 +147,12 @@ def _share_unlike(predicted: np.ndarray, target: np.ndarray, encoding: Encoding)
     It is not exact above a half.
     """
     rows, unlike = max(1, _STRIP_PIXELS // target.shape[1] // 16) * 16, 0
-    for top in range(0, len(target), rows):
-        own = target[top : top + rows]
-        errors = cv2.absdiff(encoding.applied_to(predicted[top : top + rows]), own)
-        if encoding.steps is not None and min(own.shape[:2]) > 4:  # Chroma spreads in from beyond.
-            errors[[0, -1]] = errors[:, [0, -1]] = 0
-        unlike += np.count_nonzero(_of_units(errors)) if errors.max() else 0
+    tops = range(0, max(len(target) - 15, 1), rows)
+    for top, bottom in pairwise((*tops, len(target))):
+        errors = cv2.absdiff(encoding.applied_to(predicted[top:bottom]), target[top:bottom])
+        if encoding.steps is not None and min(errors.shape[:2]) > 4:
+            errors[[0, -1]] = errors[:, [0, -1]] = 0  # Chroma spreads in from beyond.
+        unlike += int(np.count_nonzero(_of_units(errors))) if errors.max() else 0
         if unlike > 0.5 * target.size / (16 * 16 * 3) + 1:
             return 1.0
     if not unlike:

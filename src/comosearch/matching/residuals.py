@@ -85,6 +85,8 @@ class Residual(NamedTuple):
     """The root mean square of the fine differences."""
     is_exact: bool = False
     """Whether encoding the source gave every pixel."""
+    is_indirect: bool = False
+    """Whether it took another JPEG in between to explain it."""
 
     @property
     def badness(self) -> float:

@@ -1,0 +1,49 @@
+"""Single signs of which frame of a trial was made from the other."""
+
+from comosearch.matching.copies import DIRECT, Trial
+from comosearch.matching.novelty import Novelty, novelty_of
+from comosearch.matching.reproduction import misses_of
+from comosearch.matching.traces import lattice_in
+from comosearch.matching.windows import Window
+
+SOME_LATTICE, CLEAR_LATTICE = 0.1, 0.2
+
+
+def lattice(trial: Trial) -> float:
+    """How surely the other frame keeps to the lesser one's steps, though it is larger or finer."""
+    at = trial.lesser
+    own, other, found = trial.encodings[at], trial.encodings[1 - at], trial.residuals[at]
+    if own.steps is None or any(version.is_reduced for version in trial.versions):
+        return 0
+    if trial.same_size and own.coarseness <= 1.3 * other.coarseness:
+        return 0
+    if found and found.is_exact and (trial.same_size or trial.misfit(at) < DIRECT):
+        return 0  # Its fit says more.
+    return lattice_in(*trial.layers(at)[0], own, other)
+
+
+def novelty(trial: Trial, richer: int) -> Novelty:
+    return novelty_of(*trial.layers(1 - richer)[0], trial.encodings[richer])
+
+
+def is_made_up(trial: Trial, richer: int, new: Novelty) -> bool:
+    """Whether the `richer` frame is only the other one, sharpened, enlarged or with grain."""
+    if new.is_sharpening:
+        return True
+    if not new.is_nothing:
+        return False
+    if not new.has_grain:
+        return not trial.same_size
+    # A soft photo's own grain looks the same, but its copies keep within their steps.
+    found, is_known = trial.residuals[1 - richer], trial.encodings[1 - richer].is_known
+    is_astray = found is not None and found.is_noisy and found.tone <= 2
+    return is_known and is_astray and trial.misfit(1 - richer) > DIRECT
+
+
+def reproduced_from(trial: Trial) -> int | None:
+    """The frame that gives the other all but exactly, when it is encoded as the other is."""
+    misses = []
+    for at, own in enumerate(trial.encodings):
+        source, target, _ = Window.busiest(*trial.layers(at)[0], 256)
+        misses += misses_of([source], target, own)
+    return int(misses[1] > misses[0]) if min(misses) < 0.25 * max(misses) else None
