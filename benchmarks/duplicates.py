@@ -117,6 +117,16 @@ def time_lapse(library, data, count):
             library.put(made.jpeg(made.decoded(frame), quality=70), "sent", "copy", source)
 
 
+def tripod(library, data, count):
+    """Frames without capture times, whose reduced copies are too coarse to tell apart."""
+    photos = made.small_photos(photos_of(data, library.rng))
+    for scene, span in zip(photos, (1, 0.1, 0), strict=False):
+        for moment in np.linspace(0, span, count):
+            frame = made.jpeg(made.time_lapse(scene, library.rng, moment))
+            sent = made.jpeg(made.resize(made.decoded(frame), 0.6), quality=75)
+            library.put(sent, "sent", "copy", library.put(frame, "frame"))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -129,6 +139,7 @@ def main():
             ("Small photos", verdicts, 0),
             ("Ten versions each", everyday, 40),
             ("Separate shots", shots, 400),
+            ("Tripod frames, each with a copy", tripod, 60),
         ],
         "large": [("12 megapixels", large, 0)],
         "crowds": [

@@ -128,6 +128,7 @@ COPIES: dict[str, Change] = {
     "recompressed twice": lambda p: jpeg(decoded(jpeg(p, quality=65)), quality=85),
     "with its metadata": lambda p: jpeg(resize(p, 0.5), exif=tags(p)),
     "sent": lambda p: jpeg(resize(p, 0.4, "BICUBIC"), quality=70),
+    "shrunk twice": lambda p: jpeg(resize(resize(p, 0.8, "BICUBIC"), 0.625), quality=80),
     "shrunk softly": lambda p: jpeg(resize(p, 0.7, "BILINEAR"), quality=85),
     "shrunk with aliasing": lambda p: jpeg(aliased(p, 0.45)),
     "thumbnail": lambda p: jpeg(resize(p, 200 / p.width), quality=80),
@@ -151,6 +152,10 @@ EDITS: dict[str, Change] = {
     "3 % brighter": lambda p: jpeg(ImageEnhance.Brightness(p).enhance(1.03)),
     "more colourful": lambda p: jpeg(resize(ImageEnhance.Color(p).enhance(1.25), 0.6)),
     "sharpened": lambda p: jpeg(p.filter(ImageFilter.UnsharpMask(2, 80, 0))),
+    "sharpened, shrunk": lambda p: jpeg(
+        resize(p.filter(ImageFilter.UnsharpMask(p.width / 280, 80, 0)), 0.6)
+    ),
+    "enlarged, with grain": lambda p: jpeg(grainy(resize(p, 1.2), np.random.default_rng(0), 3)),
     "sepia": lambda p: jpeg(ImageOps.colorize(p.convert("L"), "#2b1a08", "#fff2dc")),
     "mirrored": lambda p: jpeg(ImageOps.mirror(p), quality=80),
     "trimmed": lambda p: jpeg(cut(p, 0.02, 0.02, 0.99, 0.99)),

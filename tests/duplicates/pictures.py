@@ -1,8 +1,11 @@
 from functools import cache
+from io import BytesIO
 
 from PIL import Image
 
 from benchmarks.duplicates_library import decoded, jpeg, resize
+from comosearch.matching.judging import judge
+from comosearch.matching.specimens import Specimen
 from tests.support import painting, photo
 
 
@@ -27,3 +30,13 @@ def taken(image, time, fraction=None, **options):
     exif = Image.Exif()
     exif.get_ifd(0x8769).update({36867: time} | ({37521: fraction} if fraction else {}))
     return jpeg(image, exif=exif, **options)
+
+
+def verdict(first, second):
+    return judge(Specimen(BytesIO(first)), Specimen(BytesIO(second)))
+
+
+def removable(first, second):
+    """Whether each could be listed as a copy of the other."""
+    found = verdict(first, second)
+    return found.spare[0] and found.lead <= 0, found.spare[1] and found.lead >= 0

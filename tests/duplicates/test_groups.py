@@ -7,7 +7,7 @@ from PIL import Image, ImageOps
 
 from benchmarks import duplicates_library as made
 from benchmarks.duplicates import failures
-from benchmarks.duplicates_library import decoded, jpeg, png, resize
+from benchmarks.duplicates_library import decoded, jpeg, png, resize, webp
 from comosearch import Entry, Index
 from comosearch.common.errors import InputError
 from comosearch.index.duplicates import judging
@@ -245,3 +245,15 @@ def test_the_command_gives_relations_reasons_and_whole_paths(family, tmp_path):
         file[key] in page for file in group["files"] for key in ("path", "relation", "reason")
     )
     assert "nothing under" in como("duplicates", "--prefer", "nowhere", *options, status=1).stderr
+
+
+@pytest.mark.parametrize("save", [jpeg, webp])
+def test_reduced_copies_do_not_join_the_frames_from_a_tripod(shelf, save):
+    rng, files = np.random.default_rng(0), {}
+    for number in range(10):
+        frame = jpeg(made.time_lapse(photograph("coffee.png"), rng, 0.3 + number / 100))
+        files |= {f"{number}.jpg": frame, f"{number} sent": save(resize(decoded(frame), 0.6))}
+    suffix = ".jpg" if save is jpeg else ".webp"
+    shelf.put({name + suffix * name.endswith("sent"): data for name, data in files.items()})
+    found = sorted(sorted(group.items()) for group in shelf.relations())
+    assert found == [[(f"{n} sent{suffix}", "copy"), (f"{n}.jpg", "keeper")] for n in range(10)]

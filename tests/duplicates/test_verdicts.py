@@ -1,31 +1,20 @@
-from io import BytesIO
+from functools import partial
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
+from PIL import Image, ImageCms, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
 from benchmarks import duplicates_library as made
 from benchmarks.duplicates_library import decoded, encoded, jpeg, png, resize, webp
-from comosearch.matching.judging import judge
-from comosearch.matching.specimens import Specimen
-from tests.duplicates.pictures import photograph, taken
+from comosearch.images import load_image
+from tests.duplicates.pictures import photograph, removable, taken, verdict
 from tests.support import painting
 
 PHOTO = jpeg(photograph(), quality=93)
 WHOLE_FRAMES = made.EDITS.keys() - {"trimmed", "cropped", "straightened", "squashed"}
 WHOLE_FRAMES -= {"bordered", "screenshot"}
-
-
-def verdict(first, second):
-    return judge(Specimen(BytesIO(first)), Specimen(BytesIO(second)))
-
-
-def removable(first, second):
-    """Whether each could be listed as a copy of the other."""
-    found = verdict(first, second)
-    return found.spare[0] and found.lead <= 0, found.spare[1] and found.lead >= 0
 
 
 @pytest.mark.parametrize("kind", made.COPIES)
@@ -185,3 +174,48 @@ def test_the_colour_of_a_small_thing_on_a_plain_ground_counts(save, saturation):
     original = jpeg(ground, quality=75)
     edit = save(ImageEnhance.Color(decoded(original)).enhance(saturation))
     assert removable(original, edit) == (False, False)
+
+
+def shrunk_twice(image, size):
+    """By no one resampler, as other programs' copies are."""
+    return resize(image, 0.8, "BICUBIC").resize(size, Image.Resampling.LANCZOS)
+
+
+@pytest.mark.parametrize("height", range(144, 160))
+def test_a_copy_is_one_wherever_its_last_row_falls_in_a_block(height):
+    copy = shrunk_twice(decoded(PHOTO), (round(height * 451 / 300), height))
+    assert removable(PHOTO, jpeg(copy, quality=80)) == (False, True)
+
+
+@pytest.mark.parametrize(
+    "shrink", [partial(resize, factor=0.5), partial(shrunk_twice, size=(226, 150))]
+)
+@pytest.mark.parametrize("place", [(110, 170), (190, 310), (240, 260)])
+def test_a_faint_tint_on_a_small_subject_shows_in_a_reduced_file(shrink, place):
+    pixels = np.array(decoded(PHOTO), int)
+    pixels[place[0] : place[0] + 20, place[1] : place[1] + 20] += (10, -3, -9)
+    edit = Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+    assert removable(PHOTO, jpeg(shrink(edit), quality=75)) == (False, False)
+
+
+def wide_profile(name):
+    """sRGB's, with another name and a purer red."""
+    profile = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
+    place = int.from_bytes(profile[profile.index(b"rXYZ") + 4 :][:4]) + 8
+    profile[place : place + 4] = round(0.6 * 65536).to_bytes(4)
+    return bytes(profile).replace("sRGB".encode("utf-16-be"), name.encode("utf-16-be"))
+
+
+@pytest.mark.parametrize("name", ["Wide", "sRGB"])
+def test_a_wide_colour_space_is_no_obstacle_unless_the_keeper_lacks_it(name):
+    options = {"icc_profile": wide_profile(name)}
+    wide = jpeg(photograph("coffee.png"), quality=93, **options)
+    assert removable(wide, jpeg(decoded(wide), quality=70, **options)) == (False, True)
+    assert removable(wide, jpeg(resize(decoded(wide), 0.5), **options)) == (False, True)
+    assert not removable(wide, png(Image.fromarray(load_image(wide))))[0]
+
+
+def test_shots_of_a_scene_that_is_all_texture_differ_by_their_noise():
+    rng, scene = np.random.default_rng(0), photograph("gravel.png").convert("RGB")
+    first, second = (jpeg(made.grainy(scene, rng)) for _ in range(2))
+    assert not verdict(first, second).is_one_exposure

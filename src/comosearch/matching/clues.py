@@ -1,7 +1,7 @@
 """Single signs of which frame of a trial was made from the other."""
 
 from comosearch.matching.copies import DIRECT, Trial
-from comosearch.matching.novelty import Novelty, novelty_of
+from comosearch.matching.novelty import Novelty, has_more_colour, novelty_of
 from comosearch.matching.reproduction import misses_of
 from comosearch.matching.traces import lattice_in
 from comosearch.matching.windows import Window
@@ -24,6 +24,16 @@ def lattice(trial: Trial) -> float:
 
 def novelty(trial: Trial, richer: int) -> Novelty:
     return novelty_of(*trial.layers(1 - richer)[0], trial.encodings[richer])
+
+
+def shows_its_encoder(trial: Trial, lesser: int, new: Novelty) -> bool:
+    """Whether a WebP, HEIC or AVIF has lost what grain or texture hides in the other's luma."""
+    if not trial.same_size or trial.encodings[lesser].is_known or not new.has_grain:
+        return False
+    has_shapes_of_its_own = new.gain < 0.87
+    return has_shapes_of_its_own or (
+        new.is_as_sharp and has_more_colour(*trial.layers(lesser)[0], trial.encodings[1 - lesser])
+    )
 
 
 def is_made_up(trial: Trial, richer: int, new: Novelty) -> bool:

@@ -11,8 +11,7 @@ _ROUGH = 1.2  # The misfit of an edit, whose own rounding cannot be repeated.
 
 def later_frame(trial: Trial) -> int | None:
     is_untoned = len(trial.measured) == 2 and min(found.tone for found in trial.measured) <= 1
-    # Sharpening can stretch one JPEG's steps to nearly another's.
-    if clues.lattice(trial) > clues.CLEAR_LATTICE * (1 if is_untoned else 1.5):
+    if clues.lattice(trial) > clues.CLEAR_LATTICE:
         return 1 - trial.lesser
     later = _by_fit(trial) if is_untoned else _by_filtered_fit(trial)
     return _by_detail(trial) if later is None else later

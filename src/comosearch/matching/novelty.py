@@ -9,12 +9,14 @@ import cv2
 import numpy as np
 
 from comosearch.images.encoding import Encoding, at_quality
+from comosearch.matching.blocks import padded, planes_of
 from comosearch.matching.filters import MOST_ENLARGED, blurred, filtered, in_grey
 from comosearch.matching.windows import Window
 
 _WINDOW = 320  # In the lesser frame's pixels.
 _FEWEST = 36  # Blocks.
 _USUAL_QUALITY = 75
+_UNSHARPENED = 1.06
 
 
 class Novelty(NamedTuple):
@@ -28,7 +30,7 @@ class Novelty(NamedTuple):
     @property
     def is_detail(self) -> bool:
         """Sharpening rounds and clips, which looks like a little."""
-        return self.detail > 1.15 + 3 * max(self.gain - 1.06, 0)
+        return self.detail > 1.15 + 3 * max(self.gain - _UNSHARPENED, 0)
 
     @property
     def is_nothing(self) -> bool:
@@ -36,7 +38,11 @@ class Novelty(NamedTuple):
 
     @property
     def is_sharpening(self) -> bool:
-        return self.gain > 1.25 and not self.is_detail
+        return 1.25 < self.gain < 2.5 and not self.is_detail
+
+    @property
+    def is_as_sharp(self) -> bool:
+        return self.gain <= _UNSHARPENED
 
     @property
     def has_grain(self) -> bool:
@@ -83,6 +89,18 @@ def novelty_of(richer: np.ndarray, lesser: np.ndarray, encoding: Encoding) -> No
     )
     # Where an encoder has left no shapes to sharpen, any remnant seems much stronger.
     return Novelty(detail, grain, made.gain if strength > 1 else min(made.gain, 1))
+
+
+def has_more_colour(richer: np.ndarray, lesser: np.ndarray, encoding: Encoding) -> bool:
+    """Of frames of one size: whether there is detail in the chroma, where texture is rare."""
+    if encoding.steps is not None:
+        encoding = encoding._replace(steps=encoding.steps[[1, 1]])
+    window = Window.busiest(lesser, richer, 2 * _WINDOW)
+    theirs, ours = (planes_of(padded(rgb))[1:] for rgb in window[:2])
+    found = (
+        novelty_of(in_grey(a), in_grey(b), encoding) for a, b in zip(ours, theirs, strict=True)
+    )
+    return all(1.1 < new.detail < np.inf for new in found)
 
 
 def _of_blocks(plane: np.ndarray, side: int) -> np.ndarray:

@@ -59,8 +59,11 @@ def _order_by_lattice(trial: Trial) -> Order | None:
     """If the lesser frame shows through the other."""
     if (lattice := clues.lattice(trial)) <= clues.SOME_LATTICE:
         return None
-    could_be_chance = trial.same_size and trial.encodings[1 - trial.lesser].is_known
-    is_sure = lattice > clues.CLEAR_LATTICE and not could_be_chance
+    later = 1 - trial.lesser
+    if trial.same_size:  # The steps of two JPEGs can agree by chance.
+        is_sure = lattice > clues.CLEAR_LATTICE and not trial.encodings[later].is_known
+    else:  # Grain makes an enlargement an edit.
+        is_sure = lattice > clues.CLEAR_LATTICE and clues.novelty(trial, later).grain < 1.2
     return Order(trial.lesser, EARLIER if trial.same_size else _SMALLER, is_sure)
 
 
@@ -72,9 +75,7 @@ def _order_by_detail(trial: Trial, richer: int) -> Order | None:
     if is_retraced or trial.misfit(at) < (DIRECT if found.is_exact else TIGHT):
         return None
     new = clues.novelty(trial, richer)
-    # Where the picture is too soft for detail, the other may still have its encoder's own shapes.
-    has_artefacts = trial.same_size and new.has_grain and new.gain < 0.87
-    if new.is_detail or (has_artefacts and not trial.encodings[at].is_known):
+    if new.is_detail or clues.shows_its_encoder(trial, at, new):
         return None
     if clues.is_made_up(trial, richer, new):
         return Order(at, EARLIER if trial.same_size else _SMALLER, is_sure=False)
@@ -104,4 +105,6 @@ def _order_of_encodings(trial: Trial) -> Order:
         return Order(coarse, EARLIER)
     if (source := clues.reproduced_from(trial)) is not None:
         return Order(source, EARLIER)
-    return Order(None) if steps[0] == steps[1] else Order(1 - coarse, DETAIL)
+    if steps[0] == steps[1]:  # Either will do only if they differ by rounding.
+        return Order(None, "", max(found.overshoot for found in trial.measured) < 0.005)
+    return Order(1 - coarse, DETAIL)

@@ -1,0 +1,74 @@
+"""Which of two files came first, where a wrong answer would cost the original."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import ImageEnhance, ImageFilter
+
+from benchmarks import duplicates_library as made
+from benchmarks.duplicates_library import decoded, encoded, jpeg, png, resize, webp
+from tests.duplicates.pictures import photograph, removable, verdict
+
+SHARP = resize(photograph("coffee.png"), 0.6)
+SOFT = SHARP.filter(ImageFilter.GaussianBlur(2.5))
+heic = partial(encoded, format="HEIF", quality=60)
+
+
+def grainy(image, deviation):
+    return made.grainy(image.convert("RGB"), np.random.default_rng(0), deviation)
+
+
+@pytest.mark.parametrize("photo", [SHARP, SOFT], ids=["sharp", "soft"])
+@pytest.mark.parametrize("save", [partial(jpeg, quality=75), jpeg, png, webp, heic])
+@pytest.mark.parametrize("factor", [1, 1.7])
+def test_added_grain_makes_neither_file_removable(photo, save, factor):
+    original = save(photo)
+    version = jpeg(grainy(resize(decoded(original), factor), 4), quality=93)
+    assert removable(original, version) == (False, False)
+
+
+@given(
+    quality=st.integers(40, 95),
+    factor=st.sampled_from([1.1, 1.5, 2.5]),
+    grain=st.floats(0, 6),
+    save=st.sampled_from([png, jpeg, partial(jpeg, quality=97)]),
+)
+def test_a_soft_jpeg_outlives_any_enlargement_of_it(quality, factor, grain, save):
+    original = jpeg(SOFT, quality=quality)
+    assert not removable(original, save(grainy(resize(decoded(original), factor), grain)))[0]
+
+
+@pytest.mark.parametrize("factor", [1, 0.6])
+@pytest.mark.parametrize("save", [partial(jpeg, quality=80), webp])
+def test_the_copies_of_a_grainy_photo_can_still_go(factor, save):
+    original = jpeg(grainy(resize(SHARP, 3, "BICUBIC"), 2.5), quality=93)
+    assert removable(original, save(resize(decoded(original), factor))) == (False, True)
+
+
+@pytest.mark.parametrize("save", [partial(jpeg, quality=75), partial(jpeg, quality=93), png])
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda image: image.filter(ImageFilter.UnsharpMask(2, 80, 0)),
+        lambda image: image.filter(ImageFilter.GaussianBlur(1.5)),
+        lambda image: ImageEnhance.Brightness(image).enhance(0.95),
+        lambda image: ImageEnhance.Contrast(image).enhance(0.8),
+    ],
+    ids=["sharpened", "blurred", "darker", "flatter"],
+)
+def test_a_filtered_version_is_not_the_keeper(save, edit):
+    original = save(resize(photograph(), 0.9))
+    assert verdict(original, jpeg(edit(decoded(original)), quality=85)).lead > 0
+
+
+def test_two_files_of_one_quality_are_not_interchangeable_if_one_has_grain():
+    original = jpeg(SOFT)
+    assert not removable(original, jpeg(grainy(decoded(original), 1)))[0]
+
+
+def test_a_reduced_page_does_not_lead_for_want_of_detail():
+    page = png(made.form(["118.20", "403.18"]))
+    assert verdict(page, webp(resize(decoded(page), 0.6))).lead > 0
