@@ -7,6 +7,7 @@ from comosearch.matching.traces import lattice_in
 from comosearch.matching.windows import Window
 
 SOME_LATTICE, CLEAR_LATTICE = 0.1, 0.2
+_PLAIN_GRAIN = 1.2  # In grey levels. Less can be an encoder's doing.
 
 
 def lattice(trial: Trial) -> float:
@@ -48,6 +49,12 @@ def is_made_up(trial: Trial, richer: int, new: Novelty) -> bool:
     found, is_known = trial.residuals[1 - richer], trial.encodings[1 - richer].is_known
     is_astray = found is not None and found.is_noisy and found.tone <= 2
     return is_known and is_astray and trial.misfit(1 - richer) > DIRECT
+
+
+def is_grainier(trial: Trial, at: int) -> bool:
+    """Whether a frame that follows from a smaller one has had grain added, which is an edit."""
+    is_larger = not trial.same_size and at != trial.lesser
+    return is_larger and trial.misfit(at) >= DIRECT and novelty(trial, at).grain > _PLAIN_GRAIN
 
 
 def reproduced_from(trial: Trial) -> int | None:

@@ -9,6 +9,7 @@ from comosearch.images import Picture
 from comosearch.images import inventory as kinds
 from comosearch.matching.alignment import best_turn, nearest_turn
 from comosearch.matching.changes import Change, Ingredient, OtherShot, find_changes, is_graphic
+from comosearch.matching.clues import is_grainier
 from comosearch.matching.copies import Trial, Version, has_same_shape, look_alike
 from comosearch.matching.derivation import later_frame
 from comosearch.matching.noise import have_their_own_noise
@@ -151,6 +152,8 @@ def _copies(files: Files, trial: Trial, explained: list[bool]) -> Verdict:
             source, merit = shot, _CAMERA
     elif source is None and any(extras) and is_sure:
         source, merit, is_sure = _order_by_assets(extras)
+    if source is not None and explained[1 - source] and is_grainier(trial, 1 - source):
+        explained = [is_so and at == source for at, is_so in enumerate(explained)]
     spare = [explained[at] and not extras[at] and is_sure for at in (0, 1)]
     first, second = (
         _difference(files, at, turn, extras[at], is_explained=explained[at], is_sure=is_sure)

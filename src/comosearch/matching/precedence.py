@@ -59,11 +59,8 @@ def _order_by_lattice(trial: Trial) -> Order | None:
     """If the lesser frame shows through the other."""
     if (lattice := clues.lattice(trial)) <= clues.SOME_LATTICE:
         return None
-    later = 1 - trial.lesser
-    if trial.same_size:  # The steps of two JPEGs can agree by chance.
-        is_sure = lattice > clues.CLEAR_LATTICE and not trial.encodings[later].is_known
-    else:  # Grain makes an enlargement an edit.
-        is_sure = lattice > clues.CLEAR_LATTICE and clues.novelty(trial, later).grain < 1.2
+    could_be_chance = trial.same_size and trial.encodings[1 - trial.lesser].is_known
+    is_sure = lattice > clues.CLEAR_LATTICE and not could_be_chance
     return Order(trial.lesser, EARLIER if trial.same_size else _SMALLER, is_sure)
 
 

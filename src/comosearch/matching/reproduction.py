@@ -54,7 +54,6 @@ class Reproduction:
         self._window = Window.busiest(source, target, _WINDOW)
         self._is_small = self._window.target.shape == target.shape
         self._source_encoding, self._encoding = encodings
-        self._inner = trimmed if source.shape != target.shape and not self._is_small else np.asarray
         self._best = self._tried(Recipe(None if source.shape == target.shape else USUAL))
         if self._best.recipe.resample and self._unlike_in_window():
             self._consider_resamplers()
@@ -129,8 +128,10 @@ class Reproduction:
         return found._replace(is_indirect=bool(recipe.earlier_quality))
 
     def _tried(self, recipe: Recipe) -> _Attempt:
-        predicted = recipe.applied_to(self._window)
-        found = self._compared(self._inner(predicted), self._inner(self._window.target), recipe)
+        pair = (predicted := recipe.applied_to(self._window)), self._window.target
+        if (recipe.resample or recipe.earlier_quality) and not self._is_small:
+            pair = trimmed(predicted), trimmed(self._window.target)
+        found = self._compared(*pair, recipe)
         return _Attempt(recipe, predicted, found)
 
     def _compared(self, predicted: np.ndarray, target: np.ndarray, recipe: Recipe) -> Residual:

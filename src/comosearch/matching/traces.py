@@ -35,8 +35,9 @@ def lattice_in(other: np.ndarray, own: np.ndarray, encoding: Encoding, others: E
         return 0.0
     steps = encoding.steps[0].ravel()
     if other.shape == own.shape and others.steps is not None:  # Like steps show in any case.
-        stretched = others.steps[0].ravel() / _gains(ours, theirs).clip(0.2, 1)
-        lattice = _lattice(ours * (steps > 1.5 * stretched), theirs, steps) - _ALIGNED
+        stretch = np.maximum(1.5, 1.25 / _gains(ours, theirs).clip(0.2))  # Sharpening widens them.
+        is_coarser = steps > stretch * others.steps[0].ravel()
+        lattice = _lattice(ours * is_coarser, theirs, steps) - _ALIGNED
     else:
         lattice = _lattice(ours, theirs, steps)
     return lattice - _LETTERING * (lattice > 0 and is_graphic(own))

@@ -47,6 +47,7 @@ class _Search:
         self._counts = {content: len(queue) for content, queue in self._queues.items()}
         self._sources: dict[int, int] = {}
         self._direct: set[int] = set()
+        self._handed_over: list[tuple[int, Link]] = []
         self._failures, self._tried = Counter[int](), set[frozenset[int]]()
 
     def next_pairs(self) -> list[tuple[int, Link]]:
@@ -55,20 +56,28 @@ class _Search:
             for other in others:
                 connected.merge(content, other)
         joining = Partition(connected.leader(content) for content in self._queues)
-        pairs = []
+        handed_over, self._handed_over = self._handed_over, []
+        pairs = [self._between_sources(*each) for each in handed_over]
+        pairs = [(content, link) for content, link in pairs if self._take_up(content, link.other)]
         for asking, queue in self._queues.items():
             while queue and self._has_a_turn(asking):
                 content, link = self._between_sources(asking, queue[0])
                 leaders = connected.leader(content), connected.leader(link.other)
-                if leaders[0] == leaders[1] or frozenset((content, link.other)) in self._tried:
-                    queue.popleft()
-                    continue
-                if joining.merge(*leaders):  # What this round may connect anyway can wait.
-                    queue.popleft()
+                is_known = leaders[0] == leaders[1] or {content, link.other} in self._tried
+                if not is_known and not joining.merge(*leaders):
+                    break  # What this round may connect anyway can wait for the next.
+                queue.popleft()
+                if not is_known and self._take_up(content, link.other):
                     pairs.append((content, link))
-                    self._tried.add(frozenset((content, link.other)))
-                break
+                    break
         return pairs
+
+    def _take_up(self, first: int, second: int) -> bool:
+        """Whether the pair is new."""
+        pair = frozenset((first, second))
+        is_new = len(pair) == 2 and pair not in self._tried
+        self._tried.add(pair)
+        return is_new
 
     def note(self, first: int, second: int, verdict: Verdict) -> None:
         if verdict.kinship is Kinship.OTHER_SHOT:
@@ -94,12 +103,12 @@ class _Search:
             if not is_needed and (copy in self._direct or verdict.kinship is Kinship.EDITED):
                 del self.kin[copy][other], self.kin[other][copy]
                 placement = _way(verdict) @ _way(self.kin[source][copy])
-                self._queues[source].appendleft(Link(other, True, True, placement))
+                self._handed_over.append((source, Link(other, True, True, placement)))
 
     def _has_a_turn(self, content: int) -> bool:
         """The best link always gets its turn, and so do a few."""
         count = self._counts[content]
-        is_owed = len(self._queues[content]) >= count or count <= _MOST_FAILURES + 1
+        is_owed = len(self._queues[content]) == count or count <= _MOST_FAILURES + 1
         return is_owed or self._failures[self._traced(content)[0]] < _MOST_FAILURES
 
     def _between_sources(self, content: int, link: Link) -> tuple[int, Link]:
