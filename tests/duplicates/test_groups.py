@@ -247,13 +247,14 @@ def test_the_command_gives_relations_reasons_and_whole_paths(family, tmp_path):
     assert "nothing under" in como("duplicates", "--prefer", "nowhere", *options, status=1).stderr
 
 
-@pytest.mark.parametrize("save", [jpeg, webp])
-def test_reduced_copies_do_not_join_the_frames_from_a_tripod(shelf, save):
-    rng, files = np.random.default_rng(0), {}
-    for number in range(10):
-        frame = jpeg(made.time_lapse(photograph("coffee.png"), rng, 0.3 + number / 100))
-        files |= {f"{number}.jpg": frame, f"{number} sent": save(resize(decoded(frame), 0.6))}
-    suffix = ".jpg" if save is jpeg else ".webp"
-    shelf.put({name + suffix * name.endswith("sent"): data for name, data in files.items()})
-    found = sorted(sorted(group.items()) for group in shelf.relations())
-    assert found == [[(f"{n} sent{suffix}", "copy"), (f"{n}.jpg", "keeper")] for n in range(10)]
+@pytest.mark.parametrize(("scene", "save"), [("gravel.png", jpeg), ("astronaut.png", webp)])
+def test_reduced_copies_do_not_join_the_frames_from_a_tripod(tmp_path, scene, save):
+    library, view = made.Library(tmp_path, 0), photograph(scene).convert("RGB")
+    for number in range(12):
+        frame = jpeg(made.time_lapse(view, library.rng, 0.3 + number / 30))
+        sent = save(resize(decoded(frame), 0.6), quality=75)
+        library.put(sent, "sent", "copy", library.put(frame, "frame"))
+    with Index(tmp_path / "index") as index:
+        index.add(tmp_path / "files")
+        found = failures(library.truth, index.duplicates())
+    assert not any(kinds for kinds, _ in found.values()), found

@@ -188,12 +188,13 @@ def test_a_copy_is_one_wherever_its_last_row_falls_in_a_block(height):
 
 
 @pytest.mark.parametrize(
-    "shrink", [partial(resize, factor=0.5), partial(shrunk_twice, size=(226, 150))]
+    ("shrink", "side"),
+    [(partial(resize, factor=0.5), 11), (partial(shrunk_twice, size=(226, 150)), 16)],
 )
-@pytest.mark.parametrize("place", [(110, 170), (190, 310), (240, 260)])
-def test_a_faint_tint_on_a_small_subject_shows_in_a_reduced_file(shrink, place):
+@pytest.mark.parametrize(("y", "x"), [(110, 170), (190, 310), (240, 260)])
+def test_a_faint_tint_on_a_small_subject_shows_in_a_reduced_file(shrink, side, y, x):
     pixels = np.array(decoded(PHOTO), int)
-    pixels[place[0] : place[0] + 20, place[1] : place[1] + 20] += (10, -3, -9)
+    pixels[y : y + side, x : x + side] += (10, -3, -9)
     edit = Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
     assert removable(PHOTO, jpeg(shrink(edit), quality=75)) == (False, False)
 
