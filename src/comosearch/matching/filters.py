@@ -12,6 +12,7 @@ from comosearch.matching.windows import Window
 
 MOST_ENLARGED = 2.2
 """A target with more pixels along a side than so many times its source's is reduced first."""
+_MOST_REDUCED = 4  # Beyond that, size alone says which came first.
 _WINDOW = 256
 _RIM = 8
 _FEWEST = 64  # Blocks.
@@ -37,10 +38,11 @@ def filtered(window: Window) -> Filtered:
     """The nearest that an RGB window's source comes to its target."""
     left, _, right, _ = window.box
     size, scale = window.target.shape[1::-1], window.target.shape[1] / (right - left)
-    target = window.target.astype(np.float32) @ _LUMA
     if scale > MOST_ENLARGED:
         size, scale = tuple(max(1, round(2 * side / scale)) for side in size), 2
-        target = _resampled(target, size)
+        target = _resampled(cv2.cvtColor(window.target, cv2.COLOR_RGB2GRAY), size).astype("f4")
+    else:
+        target = window.target.astype(np.float32) @ _LUMA
     source = window.source.astype(np.float32) @ _LUMA
     plain = _resampled(source, size, box=window.box)
     fine, middle, coarse = (blurred(plain, each * max(scale, 1)) for each in (0.5, 1, 2))
@@ -71,8 +73,8 @@ def filtered(window: Window) -> Filtered:
 def filtered_residual(
     source: np.ndarray, target: np.ndarray, encoding: Encoding
 ) -> Residual | None:
-    """Of the luma in a window of two RGB frames. None if too little of it can be compared."""
-    if len(target) > MOST_ENLARGED * len(source):
+    """Of the luma in a window of two RGB frames. None if they cannot well be compared."""
+    if not 1 / _MOST_REDUCED <= len(target) / len(source) <= MOST_ENLARGED:
         return None
     made = filtered(Window.busiest(source, target, _WINDOW))
     usable = _blocks(made.usable).all(axis=(1, 2))
