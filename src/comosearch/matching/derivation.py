@@ -11,10 +11,12 @@ _ROUGH = 1.2  # The misfit of an edit, whose own rounding cannot be repeated.
 
 def later_frame(trial: Trial) -> int | None:
     is_untoned = len(trial.measured) == 2 and min(found.tone for found in trial.measured) <= 1
-    if clues.lattice(trial) > clues.CLEAR_LATTICE:
+    if (lattice := clues.lattice(trial)) > clues.CLEAR_LATTICE:
         return 1 - trial.lesser
-    later = _by_fit(trial) if is_untoned else _by_filtered_fit(trial)
-    return _by_detail(trial) if later is None else later
+    for test in (_by_fit if is_untoned else _by_filtered_fit, _by_detail):
+        if (later := test(trial)) is not None:
+            return later
+    return 1 - trial.lesser if lattice > clues.SOME_LATTICE else None
 
 
 def _by_fit(trial: Trial) -> int | None:
