@@ -92,3 +92,10 @@ def test_tags_that_the_keeper_lacks_keep_a_file(twins):
     ]
     os.setxattr(twins.folder / "kept/a.jpg", "user.xdg.tags", b"wedding")
     assert twins.index.clean().files == 1
+
+
+@pytest.mark.parametrize("name", ["index.sqlite", "index.sqlite-shm"])
+def test_a_database_is_never_opened_in_search_of_shortcuts(twins, name):
+    """Closing it would drop the locks that this process holds on it, if it is the index's."""
+    twins.put({f"best/{name}": shortcut(path=r"D:\Photos\Été\a.jpg")}, add=False)
+    assert reasons(twins) == []

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import PureWindowsPath
 
+from comosearch.common.errors import ImageError
 from comosearch.images.placeholders import is_placeholder
+from comosearch.images.reading import open_file
 
 _SHORTCUT = bytes.fromhex("4c000000 0114020000000000c000000000000046")
 _ALIAS = b"book\0\0\0\0mark\0\0\0\0"
@@ -19,10 +21,10 @@ _CODE_PAGE = "mbcs" if os.name == "nt" else "cp1252"
 def targets_of(file: os.DirEntry[str]) -> list[tuple[str, ...]]:
     """The last parts, at least, of each path that it gives for its target, if it has one."""
     found: list[tuple[str, ...]] = []
-    with suppress(OSError, struct.error):
+    with suppress(OSError, ImageError, struct.error):
         status = file.stat()
-        if file.is_file() and status.st_size <= _LARGEST and not is_placeholder(status):
-            with open(file, "rb") as opened:
+        if status.st_size <= _LARGEST and not is_placeholder(status):
+            with open_file(file.path) as opened:
                 head = opened.read(len(_SHORTCUT))
                 if head == _SHORTCUT:
                     found.extend(_of_shortcut(head + opened.read(), os.path.dirname(file.path)))
