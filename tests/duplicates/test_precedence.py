@@ -2,11 +2,12 @@
 
 from functools import partial
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import ImageEnhance, ImageFilter
+from PIL import Image, ImageEnhance, ImageFilter
 
 from benchmarks import duplicates_library as made
 from benchmarks.duplicates_library import decoded, encoded, jpeg, png, resize, webp
@@ -62,6 +63,36 @@ def test_the_copies_of_a_grainy_photo_can_still_go(factor, save):
 def test_a_filtered_version_is_not_the_keeper(save, edit):
     original = save(resize(photograph(), 0.9))
     assert verdict(original, jpeg(edit(decoded(original)), quality=85)).lead > 0
+
+
+@pytest.mark.parametrize("factor", [1, 1.5])
+@pytest.mark.parametrize("save", [jpeg, png])
+def test_a_webp_leads_its_grainy_version_which_has_its_seams(save, factor):
+    original = webp(photograph("coffee.png"))
+    assert verdict(original, save(grainy(resize(decoded(original), factor), 2))).lead > 0
+
+
+def test_a_webp_of_a_soft_and_grainy_photo_can_go_since_the_photo_lacks_its_seams():
+    photo = resize(photograph("coffee.png").convert("L").convert("RGB"), 2.5)
+    original = jpeg(grainy(photo, 3), quality=93)
+    assert removable(original, webp(decoded(original))) == (False, True)
+
+
+@pytest.mark.parametrize("name", ["coffee.png", "chelsea.png", "astronaut.png"])
+@pytest.mark.parametrize("grain", [0, 0.7, 1])
+def test_a_jpeg_is_no_copy_of_one_that_was_saved_from_it_a_little_more_finely(name, grain):
+    original = jpeg(resize(photograph(name), 0.9), quality=75)
+    assert not removable(original, jpeg(grainy(decoded(original), grain), quality=80))[0]
+
+
+@pytest.mark.parametrize("save", [partial(jpeg, quality=80), png, webp])
+@pytest.mark.parametrize("method", [cv2.INTER_NEAREST, cv2.INTER_NEAREST_EXACT])
+@pytest.mark.parametrize("factor", [1.1, 1.5, 4])
+def test_repeating_pixels_adds_no_detail(save, method, factor):
+    original = save(SHARP)
+    size = round(factor * SHARP.width), round(factor * SHARP.height)
+    blocky = cv2.resize(np.asarray(decoded(original)), size, interpolation=method)
+    assert not removable(original, jpeg(grainy(Image.fromarray(blocky), 1)))[0]
 
 
 def test_two_files_of_one_quality_are_not_interchangeable_if_one_has_grain():

@@ -8,6 +8,7 @@ from PIL import Image, ImageCms, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
 from benchmarks import duplicates_library as made
 from benchmarks.duplicates_library import decoded, encoded, jpeg, png, resize, webp
+from benchmarks.faint_edits import in_a_spot, strength
 from comosearch.images import load_image
 from tests.duplicates.pictures import photograph, removable, taken, verdict
 from tests.support import painting
@@ -197,6 +198,26 @@ def test_a_faint_tint_on_a_small_subject_shows_in_a_reduced_file(shrink, side, y
     pixels[y : y + side, x : x + side] += (10, -3, -9)
     edit = Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
     assert removable(PHOTO, jpeg(shrink(edit), quality=75)) == (False, False)
+
+
+@pytest.mark.parametrize("save", [webp_at(80), partial(encoded, format="HEIF", quality=50)])
+@pytest.mark.parametrize(
+    ("change", "radius"),
+    [
+        (lambda image: image.filter(ImageFilter.GaussianBlur(5)), 5),
+        (lambda image: ImageEnhance.Color(image).enhance(0.7), 10),
+    ],
+    ids=["smoothed", "paler"],
+)
+def test_a_faint_spot_shows_where_the_encoders_steps_are_unknown(save, change, radius):
+    photo, edit = decoded(PHOTO), in_a_spot(change, radius)
+    assert removable(PHOTO, save(photo)) == (False, True)
+    edits = [edit(photo, np.random.default_rng(seed)) for seed in range(12)]
+    plain = decoded(save(photo))
+    files = [(each, save(each)) for each in edits]
+    showing = [file for each, file in files if strength((photo, plain), (each, decoded(file))) > 6]
+    assert len(showing) >= 3
+    assert not any(removable(PHOTO, file)[1] for file in showing)
 
 
 def wide_profile(name):

@@ -64,6 +64,13 @@ def padded(rgb: np.ndarray, like: np.ndarray | None = None) -> np.ndarray:
     return whole
 
 
+def blocks_of(pixels: np.ndarray, side: int = 8) -> np.ndarray:
+    """The whole ones, row by row."""
+    rows, columns, channels = len(pixels) // side, pixels.shape[1] // side, pixels.shape[2:]
+    whole = pixels[: side * rows, : side * columns].reshape(rows, side, columns, side, *channels)
+    return whole.swapaxes(1, 2).reshape(-1, side, side, *channels)
+
+
 def planes_of(rgb: np.ndarray, *, is_spread: bool = False) -> list[np.ndarray]:
     """Of whole blocks: luma, then chroma at half the size.
 

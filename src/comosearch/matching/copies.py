@@ -1,6 +1,6 @@
 """Trying each of two whole frames as a copy of the other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import compress
 from typing import NamedTuple
@@ -43,6 +43,8 @@ class Trial:
     """What sets frame 0 as frame 1 stands."""
     residuals: list[Residual | None]
     """Of each as the other's copy. None for one that needed no trying."""
+    clues: dict[object, object] = field(default_factory=dict)
+    """What has been worked out about them since."""
 
     @classmethod
     def of(cls, first: Version, second: Version, turn: np.ndarray) -> "Trial":

@@ -46,6 +46,7 @@ def _better(misfits: list[float], *, at_most: float, by: float) -> int | None:
 def _by_detail(trial: Trial) -> int | None:
     """The one that is sharper, larger or grainier, and yet shows nothing more."""
     larger = (0, 1) if trial.same_size else (1 - trial.lesser,)
-    found = {at: clues.novelty(trial, at) for at in larger if not trial.versions[at].is_reduced}
-    made_up = (at for at, new in found.items() if clues.is_made_up(trial, at, new))
-    return max(made_up, key=lambda at: found[at].grain, default=None)
+    made_up = (
+        at for at in larger if not trial.versions[at].is_reduced and clues.is_made_up(trial, at)
+    )
+    return max(made_up, key=lambda at: clues.novelty(trial, at).grain, default=None)

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from comosearch.images.encoding import Encoding
+from comosearch.matching.blocks import blocks_of
 from comosearch.matching.residuals import Residual, residual
 from comosearch.matching.windows import Window
 
@@ -16,7 +17,7 @@ _MOST_REDUCED = 4  # Beyond that, size alone says which came first.
 _WINDOW = 256
 _RIM = 8
 _FEWEST = 64  # Blocks.
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_LUMA = np.array([[0.299, 0.587, 0.114]], np.float32)
 
 
 class Filtered(NamedTuple):
@@ -38,21 +39,22 @@ def filtered(window: Window) -> Filtered:
     """The nearest that an RGB window's source comes to its target."""
     left, _, right, _ = window.box
     size, scale = window.target.shape[1::-1], window.target.shape[1] / (right - left)
-    if scale > MOST_ENLARGED:
+    source, target = (cv2.transform(rgb.astype(np.float32), _LUMA) for rgb in window[:2])
+    repeated = _repeated(Window(source, target, window.box)) if scale > 1 else None
+    if repeated is not None and scale > MOST_ENLARGED:
         size, scale = tuple(max(1, round(2 * side / scale)) for side in size), 2
-        target = _resampled(cv2.cvtColor(window.target, cv2.COLOR_RGB2GRAY), size).astype("f4")
-    else:
-        target = window.target.astype(np.float32) @ _LUMA
-    source = window.source.astype(np.float32) @ _LUMA
-    plain = _resampled(source, size, box=window.box)
+        target, repeated = resampled(target, size), resampled(repeated, size)
+    plain = resampled(source, size, box=window.box)
     fine, middle, coarse = (blurred(plain, each * max(scale, 1)) for each in (0.5, 1, 2))
     shapes, grey = fine - coarse, plain / 128 - 1
     terms = [plain - fine, fine - middle, middle - coarse, *(grey**power for power in (1, 2, 3))]
     terms += [np.ones_like(plain)]
     if window.source.shape != window.target.shape:
         others = Image.Resampling.BICUBIC, Image.Resampling.BILINEAR
-        terms += [_resampled(source, size, method, window.box) - plain for method in others]
+        terms += [resampled(source, size, method, window.box) - plain for method in others]
         terms += [blurred(terms[-1], 1)]
+        if repeated is not None:
+            terms += [repeated - plain, blurred(repeated - plain, 1)]
     else:
         terms += [window.source[..., channel] - plain for channel in (0, 2)]
 
@@ -70,6 +72,25 @@ def filtered(window: Window) -> Filtered:
     return Filtered(predicted, target, shapes, usable, scale, float(gain))
 
 
+def _repeated(window: Window) -> np.ndarray:
+    """A luma source, enlarged with whichever of its own rows and columns come nearest.
+
+    Programs that only repeat pixels disagree on which they repeat.
+    """
+    source, target, (left, top, right, bottom) = window
+    chosen = []
+    for own, other, (start, end), across in (
+        (source, target, (top, bottom), (left, right)),
+        (source.T, target.T, (left, right), (top, bottom)),
+    ):
+        places = np.linspace(*across, 2 * other.shape[1] + 1)[1::8].astype(np.intp)
+        centres = np.linspace(start, end, 2 * len(other) + 1)[1::2]
+        rows = (centres.astype(np.intp) + np.array([[0], [-1], [1]])).clip(0, len(own) - 1)
+        misses = np.abs(own[:, places][rows] - other[:, ::4]).sum(axis=2)
+        chosen.append(rows[misses.argmin(axis=0), range(len(other))])
+    return source[chosen[0]][:, chosen[1]]
+
+
 def filtered_residual(
     source: np.ndarray, target: np.ndarray, encoding: Encoding
 ) -> Residual | None:
@@ -77,22 +98,16 @@ def filtered_residual(
     if not 1 / _MOST_REDUCED <= len(target) / len(source) <= MOST_ENLARGED:
         return None
     made = filtered(Window.busiest(source, target, _WINDOW))
-    usable = _blocks(made.usable).all(axis=(1, 2))
+    usable = blocks_of(made.usable).all(axis=(1, 2))
     if (count := np.count_nonzero(usable) // 16 * 16) < _FEWEST:
         return None
     # The usable blocks, packed eight to a row.
     predicted, found = (
-        _blocks(in_grey(luma))[usable][:count].reshape(-1, 8, 8, 8, 3).swapaxes(1, 2)
+        blocks_of(in_grey(luma))[usable][:count].reshape(-1, 8, 8, 8, 3).swapaxes(1, 2)
         for luma in (made.predicted, made.target)
     )
     shape = count, 64, 3
     return residual(predicted.reshape(shape), found.reshape(shape), encoding, resampled=True)
-
-
-def _blocks(pixels: np.ndarray) -> np.ndarray:
-    rows, columns = len(pixels) // 8, pixels.shape[1] // 8
-    whole = pixels[: 8 * rows, : 8 * columns].reshape(rows, 8, columns, 8, *pixels.shape[2:])
-    return whole.swapaxes(1, 2).reshape(-1, 8, 8, *pixels.shape[2:])
 
 
 def in_grey(luma: np.ndarray) -> np.ndarray:
@@ -103,7 +118,7 @@ def blurred(plane: np.ndarray, deviation: float) -> np.ndarray:
     return cv2.GaussianBlur(plane, (2 * round(3 * deviation) + 1,) * 2, deviation)
 
 
-def _resampled(
+def resampled(
     plane: np.ndarray,
     size: tuple[int, ...],
     method: Image.Resampling = Image.Resampling.LANCZOS,

@@ -13,16 +13,13 @@ from comosearch.matching.clues import is_grainier
 from comosearch.matching.copies import Trial, Version, has_same_shape, look_alike
 from comosearch.matching.derivation import later_frame
 from comosearch.matching.noise import have_their_own_noise
-from comosearch.matching.precedence import DETAIL, EARLIER, Order, order
-from comosearch.matching.specimens import Specimen
+from comosearch.matching.precedence import CAMERA, DETAIL, EARLIER, order
+from comosearch.matching.specimens import Files, Specimen, extras_of
 from comosearch.matching.verdict import Kinship, Verdict, are_two_moments
-
-Files = tuple[Specimen, Specimen]
 
 _WHOLE_FRAME, _SAME_FRAME = 0.03, 0.004
 _LATER = 3.5  # The weight of what the encodings show.
 _WORTH_REDUCING = 4_000_000  # Pixels.
-_CAMERA = "the camera's metadata"
 _EDITORS = re.compile("photoshop|lightroom|gimp|picasa|snapseed|darktable|affinity|paint", re.I)
 
 
@@ -133,25 +130,12 @@ def _copies(files: Files, trial: Trial, explained: list[bool]) -> Verdict:
     turn = trial.turn
     if fewer := _fewer_frames(files):
         return _weighed(files, fewer, turn)
-    source, merit, is_sure = order(trial)
+    source, merit, is_sure = order(files, trial, explained)
     if np.linalg.det(turn) < 0:
         signs = [Change(at, 3.5 * (source == 1 - at), "mirrored", merit) for at in (0, 1)]
         return _weighed(files, signs, turn)
 
-    extras = [files[at].inventory.kinds_beyond(files[1 - at].inventory) for at in (0, 1)]
-    if explained.count(True) == 1 and all(trial.explained):
-        richer = explained.index(False)
-        if source != 1 - richer or not is_sure:
-            is_sure = source != 1 - richer and any(each.is_known for each in trial.encodings)
-            source, merit = richer, DETAIL
-    if files[0].is_from_a_camera != files[1].is_from_a_camera:
-        shot = int(files[1].is_from_a_camera)
-        is_close = all(explained) and trial.same_size and files[1 - shot].encoding.is_known
-        if source in (shot, None) or is_close or (not is_sure and explained[1 - shot]):
-            is_sure = source != 1 - shot or is_close
-            source, merit = shot, _CAMERA
-    elif source is None and any(extras) and is_sure:
-        source, merit, is_sure = _order_by_assets(extras)
+    extras = extras_of(files)
     if source is not None and explained[1 - source] and is_grainier(trial, 1 - source):
         explained = [is_so and at == source for at, is_so in enumerate(explained)]
     spare = [explained[at] and not extras[at] and is_sure for at in (0, 1)]
@@ -164,18 +148,6 @@ def _copies(files: Files, trial: Trial, explained: list[bool]) -> Verdict:
     return Verdict(
         Kinship.COPIES, lead, merit, (spare[0], spare[1]), (first, second), distance, turn
     )
-
-
-def _order_by_assets(extras: list[set[str]]) -> Order:
-    """Of two files with the same pixels. Something was added to one, or taken from the other."""
-    innate = [each - kinds.ANNOTATIONS for each in extras]
-    if bool(innate[0]) != bool(innate[1]):
-        source = int(bool(innate[1]))
-        is_sure = innate[source] <= {kinds.DEPTH, kinds.CAMERA}
-        return Order(source, kinds.dearest(innate[source]), is_sure)
-    if all(extras):
-        return Order(None)
-    return Order(int(bool(extras[0])), "the file before metadata was added", is_sure=False)
 
 
 def _difference(
@@ -250,7 +222,7 @@ def _signs_in_files(files: Files, placement: np.ndarray) -> Iterator[Change]:
         if other.is_raw and not own.is_raw:
             yield Change(at, 100, "developed from the RAW file", kinds.RAW_DATA)
         if other.is_from_a_camera and not own.is_from_a_camera:
-            yield Change(at, 4, "", _CAMERA)
+            yield Change(at, 4, "", CAMERA)
         if _EDITORS.search(own.inventory.software):
             yield Change(at, 2, "", "not saved by an editor")
         if (density if at else 1 / density) > 1.2:

@@ -16,7 +16,7 @@ from comosearch.matching.windows import Window
 _WINDOW = 320  # In the lesser frame's pixels.
 _FEWEST = 36  # Blocks.
 _USUAL_QUALITY = 75
-_UNSHARPENED = 1.06
+_UNSHARPENED, _SHARPENED = 1.06, 1.25
 
 
 class Novelty(NamedTuple):
@@ -33,16 +33,25 @@ class Novelty(NamedTuple):
         return self.detail > 1.15 + 3 * max(self.gain - _UNSHARPENED, 0)
 
     @property
+    def is_clearly_detail(self) -> bool:
+        return self.is_detail and self.detail > 1.4 and self.gain < _SHARPENED
+
+    @property
     def is_nothing(self) -> bool:
         return self.detail < 1.1
 
     @property
     def is_sharpening(self) -> bool:
-        return 1.25 < self.gain < 2.5 and not self.is_detail
+        return _SHARPENED < self.gain < 2.5 and not self.is_detail
 
     @property
     def is_as_sharp(self) -> bool:
         return self.gain <= _UNSHARPENED
+
+    @property
+    def lacks_shapes(self) -> bool:
+        """The lesser frame has some of its own, which its encoder made."""
+        return self.gain < 0.87
 
     @property
     def has_grain(self) -> bool:

@@ -1,4 +1,4 @@
-"""Which of two frames came first, from the traces that encoding leaves.
+"""Which of two copies came first, from the traces that encoding leaves and from their metadata.
 
 Taken for a copy of its own copy, a source fits its steps either far too well or far too badly.
 """
@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from comosearch.images import inventory as kinds
 from comosearch.matching import clues
 from comosearch.matching.copies import DIRECT, POSSIBLE, TIGHT, Trial, misfit
+from comosearch.matching.specimens import Files, extras_of
 
-DETAIL, EARLIER = "the most detail", "the earlier encoding"
+CAMERA, DETAIL, EARLIER = "the camera's metadata", "the most detail", "the earlier encoding"
 _SMALLER = "the size that it was enlarged from"
 
 _CLEAR = 0.1  # The least telling difference in misfit.
@@ -23,8 +25,48 @@ class Order(NamedTuple):
     is_sure: bool = True
 
 
-def order(trial: Trial) -> Order:
-    """Of two frames of which at least one explains the other."""
+def order(files: Files, trial: Trial, explained: list[bool]) -> Order:
+    """Of two files of which at least one is `explained` by the other, in all its frames."""
+    found = _order_by_pixels(trial)
+    if all(trial.explained) and not all(explained):
+        found = _order_by_richness(trial, explained.index(False), found)
+    if files[0].is_from_a_camera != files[1].is_from_a_camera:
+        return _order_by_camera(trial, explained, int(files[1].is_from_a_camera), found)
+    if found.source is None and found.is_sure:
+        return _order_by_assets(extras_of(files)) or found
+    return found
+
+
+def _order_by_richness(trial: Trial, richer: int, found: Order) -> Order:
+    """One fits the other's first frame, but its size or its later frames say that it is no copy."""
+    if found.source == 1 - richer:
+        return found if found.is_sure else Order(richer, DETAIL, is_sure=False)
+    return Order(richer, DETAIL, any(each.is_known for each in trial.encodings))
+
+
+def _order_by_camera(trial: Trial, explained: list[bool], shot: int, found: Order) -> Order:
+    """Only the `shot` has the camera's metadata, though an enlargement may have kept that."""
+    is_close = all(explained) and trial.same_size and trial.encodings[1 - shot].is_known
+    if found.source != 1 - shot or is_close:
+        return Order(shot, CAMERA)
+    return (
+        Order(shot, CAMERA, is_sure=False) if explained[1 - shot] and not found.is_sure else found
+    )
+
+
+def _order_by_assets(extras: list[set[str]]) -> Order | None:
+    """Of two files with the same pixels. Something was added to one, or taken from the other."""
+    innate = [each - kinds.ANNOTATIONS for each in extras]
+    if bool(innate[0]) != bool(innate[1]):
+        source = int(bool(innate[1]))
+        is_sure = innate[source] <= {kinds.DEPTH, kinds.CAMERA}
+        return Order(source, kinds.dearest(innate[source]), is_sure)
+    if bool(extras[0]) == bool(extras[1]):
+        return None
+    return Order(int(bool(extras[0])), "the file before metadata was added", is_sure=False)
+
+
+def _order_by_pixels(trial: Trial) -> Order:
     found = _order_by_fit(trial)
     if not (found.source == trial.lesser and found.is_sure):
         found = _order_by_lattice(trial) or found
@@ -67,16 +109,22 @@ def _order_by_lattice(trial: Trial) -> Order | None:
 def _order_by_detail(trial: Trial, richer: int) -> Order | None:
     """If what the richer frame has over the other could be grain or sharpening that was added."""
     at = 1 - richer
-    found = trial.measured[at]
-    is_retraced = found.is_indirect and not found.is_noisy
-    if is_retraced or trial.misfit(at) < (DIRECT if found.is_exact else TIGHT):
+    if _is_retraced(trial, at) or clues.has_more_to_show(trial, richer):
         return None
-    new = clues.novelty(trial, richer)
-    if new.is_detail or clues.shows_its_encoder(trial, at, new):
-        return None
-    if clues.is_made_up(trial, richer, new):
+    if clues.is_made_up(trial, richer):
         return Order(at, EARLIER if trial.same_size else _SMALLER, is_sure=False)
     return Order(richer, DETAIL, is_sure=False)
+
+
+def _is_retraced(trial: Trial, at: int) -> bool:
+    """Whether it follows from the other so closely that nothing else need be asked."""
+    found = trial.measured[at]
+    if found.is_indirect and not found.is_noisy:
+        return True
+    if clues.is_mutual(trial, 1 - at) and not (found.is_exact and trial.encodings[1 - at].is_known):
+        return False
+    is_exact = found.is_exact and (trial.encodings[1 - at].is_known or found.fit > 0.85)
+    return trial.misfit(at) < (DIRECT if is_exact else TIGHT)
 
 
 def _order_of_sizes(trial: Trial, misfits: list[float]) -> Order:
@@ -97,9 +145,11 @@ def _is_exact(trial: Trial, at: int) -> bool:
 
 def _order_of_encodings(trial: Trial) -> Order:
     steps, coarse = [encoding.coarseness for encoding in trial.encodings], trial.lesser
-    fit, other = trial.measured[coarse].fit, trial.measured[1 - coarse].fit
-    if fit < min(0.6, other - 0.05) or (steps[0] != steps[1] and fit < 0.3):
+    own, other = trial.measured[coarse], trial.measured[1 - coarse]
+    if steps[0] != steps[1] and own.fit < 0.3:
         return Order(coarse, EARLIER)
+    if own.fit < min(0.6, other.fit - 0.05):  # So does a copy whose steps are nearly the same.
+        return Order(coarse, EARLIER, other.is_exact or not own.is_exact)
     if (source := clues.reproduced_from(trial)) is not None:
         return Order(source, EARLIER)
     if steps[0] == steps[1]:  # Either will do only if they differ by rounding.

@@ -92,6 +92,14 @@ class Specimen:
                 yield from (picture for number, picture in frames if number)
 
 
+Files = tuple[Specimen, Specimen]
+
+
+def extras_of(files: Files) -> list[set[str]]:
+    """The kinds of asset that each has and the other lacks."""
+    return [own.inventory.kinds_beyond(other.inventory) for own, other in (files, files[::-1])]
+
+
 @contextmanager
 def blamed_on(path: str) -> Iterator[None]:
     try:
