@@ -67,7 +67,7 @@ def test_a_filtered_version_is_not_the_keeper(save, edit):
 
 @pytest.mark.parametrize("factor", [1, 1.5])
 @pytest.mark.parametrize("save", [jpeg, png])
-def test_a_webp_leads_its_grainy_version_which_has_its_seams(save, factor):
+def test_a_webp_leads_its_grainy_version(save, factor):
     original = webp(photograph("coffee.png"))
     assert verdict(original, save(grainy(resize(decoded(original), factor), 2))).lead > 0
 
@@ -93,6 +93,36 @@ def test_repeating_pixels_adds_no_detail(save, method, factor):
     size = round(factor * SHARP.width), round(factor * SHARP.height)
     blocky = cv2.resize(np.asarray(decoded(original)), size, interpolation=method)
     assert not removable(original, jpeg(grainy(Image.fromarray(blocky), 1)))[0]
+
+
+def shifted(image):
+    moved = np.array([[1, 0, 0.3], [0, 1, -0.2]])
+    options = {"flags": cv2.INTER_CUBIC, "borderMode": cv2.BORDER_REPLICATE}
+    return Image.fromarray(cv2.warpAffine(np.asarray(image), moved, image.size, **options))
+
+
+@pytest.mark.parametrize("save", [webp, heic, png])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda image: jpeg(shifted(image)),
+        lambda image: png(shifted(resize(image, 1.5))),
+        lambda image: jpeg(resize(image, 2, "NEAREST").filter(ImageFilter.MedianFilter(3))),
+        lambda image: jpeg(resize(image, 1.5).filter(ImageFilter.UnsharpMask(1, 80, 8))),
+        lambda image: encoded(image, "GIF"),
+    ],
+    ids=["shifted", "enlarged and shifted", "median", "edges sharpened", "GIF"],
+)
+def test_what_no_linear_filter_explains_is_still_no_detail(save, change):
+    original = save(SHARP)
+    assert not removable(original, change(decoded(original).convert("RGB")))[0]
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+@pytest.mark.parametrize("factor", [1, 0.5])
+def test_a_fine_webp_does_not_lead_its_source(mode, factor):
+    original = jpeg(SHARP.convert(mode).convert("RGB"), quality=85)
+    assert verdict(original, webp(resize(decoded(original), factor), quality=92)).lead > 0
 
 
 def test_two_files_of_one_quality_are_not_interchangeable_if_one_has_grain():

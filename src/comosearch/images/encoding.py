@@ -9,6 +9,7 @@ from PIL import Image, JpegImagePlugin
 from comosearch.images.pixel_limit import our_pixel_limit
 
 _LOSSY_TIFF = ("jpeg", "tiff_jpeg", "webp")
+_USUAL_QUALITY = 75
 
 
 class Encoding(NamedTuple):
@@ -38,6 +39,10 @@ class Encoding(NamedTuple):
         options = {"qtables": tables, "subsampling": self.subsampling}
         Image.fromarray(rgb).save(file := BytesIO(), "JPEG", **options)
         return _decoded(np.frombuffer(file.getbuffer(), np.uint8))
+
+    def imitated(self, rgb: np.ndarray) -> np.ndarray:
+        """As `applied_to`, with a usual JPEG standing in for an encoder that is not known."""
+        return self.applied_to(rgb) if self.is_known else at_quality(rgb, _USUAL_QUALITY)
 
 
 def at_quality(rgb: np.ndarray, quality: int) -> np.ndarray:

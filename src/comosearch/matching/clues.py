@@ -6,6 +6,7 @@ from typing import TypeVar, cast
 
 import numpy as np
 
+from comosearch.matching.blotches import Blotches, blotches_in
 from comosearch.matching.changes import is_graphic
 from comosearch.matching.copies import DIRECT, POSSIBLE, Trial
 from comosearch.matching.novelty import Novelty, has_more_colour, novelty_of
@@ -16,7 +17,7 @@ from comosearch.matching.windows import Window
 Found = TypeVar("Found")
 
 SOME_LATTICE, CLEAR_LATTICE = 0.1, 0.2
-_SEAMS = 3  # Standard errors.
+_FILLS_ITS_STEPS = 0.7  # As a misfit.
 _PLAIN_GRAIN = 1.2  # In grey levels. Less can be an encoder's doing.
 
 
@@ -44,21 +45,6 @@ def lattice(trial: Trial) -> float:
 
 
 @_once_a_trial
-def seams(trial: Trial, at: int) -> int:
-    """1 if the other frame has the seams of this WebP, HEIC or AVIF, -1 if not, and 0 in doubt."""
-    if trial.encodings[at].is_known or trial.versions[1 - at].is_reduced:
-        return 0
-    other, own = trial.layers(at)[0]
-    found = seams_in(other, own)
-    if found > 0 and trial.same_size and novelty(trial, 1 - at).lacks_shapes:
-        return 0  # A slope that was encoded as steps.
-    # A resampler, or another such encoder, may have smoothed them away.
-    would_show = trial.same_size and trial.encodings[1 - at].is_known
-    is_telling = found > _SEAMS or (found < -_SEAMS and would_show)
-    return int(np.sign(found)) if is_telling and not is_graphic(own) else 0
-
-
-@_once_a_trial
 def novelty(trial: Trial, richer: int) -> Novelty:
     return novelty_of(*trial.layers(1 - richer)[0], trial.encodings[richer])
 
@@ -70,32 +56,72 @@ def is_mutual(trial: Trial, richer: int) -> bool:
 
 def has_more_to_show(trial: Trial, richer: int) -> bool:
     """Whether it cannot have been made from the other by any filter or grain."""
-    if not any(encoding.is_known for encoding in trial.encodings):
-        return False  # Either encoder may have made what the other's file lacks.
-    new, their_seams = novelty(trial, richer), seams(trial, 1 - richer)
-    if their_seams < 0:
-        return True
-    # Errors that cannot be repeated look like a little detail, and like more after sharpening.
-    is_rough = trial.encodings[1 - richer].lossless and trial.misfit(1 - richer) > POSSIBLE
-    is_repeatable = trial.encodings[richer].is_known and not is_rough
-    if their_seams > 0 or not is_repeatable or is_mutual(trial, richer):
-        return new.is_clearly_detail
-    return new.is_detail or _shows_its_encoder(trial, 1 - richer, new)
-
-
-def _shows_its_encoder(trial: Trial, lesser: int, new: Novelty) -> bool:
-    """Whether a WebP, HEIC or AVIF has lost what grain or texture hides in the other's luma."""
-    if not trial.same_size or trial.encodings[lesser].is_known or not new.has_grain:
+    at = 1 - richer
+    if not _errs_as_a_copy(trial, at) or _has_few_colours(trial, richer):
         return False
-    return new.lacks_shapes or (
-        new.is_as_sharp and has_more_colour(*trial.layers(lesser)[0], trial.encodings[1 - lesser])
+    new = novelty(trial, richer)
+    # Errors that cannot be repeated look like a little detail, and like more after sharpening.
+    if not trial.encodings[richer].is_known or is_mutual(trial, richer):
+        return new.is_clearly_detail
+    return new.is_detail or _shows_its_encoder(trial, at, new)
+
+
+@_once_a_trial
+def _blotches(trial: Trial, at: int) -> Blotches:
+    return blotches_in(*trial.layers(at)[0], trial.encodings[1 - at])
+
+
+def _errs_as_a_copy(trial: Trial, at: int) -> bool:
+    """No list of filters is complete, so a frame must also show that it was made from the other."""
+    own, other = trial.encodings[at], trial.encodings[1 - at]
+    if own.lossless:
+        return trial.misfit(at) < 1
+    if own.is_known and trial.misfit(at) < _FILLS_ITS_STEPS:
+        return True
+    blotches = _blotches(trial, at)
+    return blotches.are_its_own if own.is_known or other.is_known else blotches.are_clearly_its_own
+
+
+def _is_unspoilt(trial: Trial, at: int) -> bool:
+    """Whether a WebP, HEIC or AVIF is too near the other frame to have been made from it."""
+    if trial.encodings[at].is_known or is_graphic(trial.versions[at].picture.rgb):
+        return False
+    blotches = _blotches(trial, at)
+    is_in_doubt = trial.same_size and not blotches.are_its_own
+    return blotches.are_too_faint or (is_in_doubt and seams_in(*trial.layers(at)[0]) > 0)
+
+
+def _has_few_colours(trial: Trial, at: int) -> bool:
+    """As a photo has after it was saved as a GIF. The other has many more."""
+    if not trial.encodings[at].lossless:
+        return False
+    other, own = trial.layers(at)[0]
+    return _colours_in(own) <= 256 < _colours_in(other) / 4 and not is_graphic(own)
+
+
+def _colours_in(rgb: np.ndarray) -> int:
+    """Among some ten thousand of its pixels."""
+    step = 1 + int((rgb.size / 30_000) ** 0.5)
+    return len(np.unique(rgb[::step, ::step] @ (1 << 16, 1 << 8, 1)))
+
+
+def _shows_its_encoder(trial: Trial, at: int, new: Novelty) -> bool:
+    """Whether a WebP, HEIC or AVIF has lost what grain or texture hides in the other's luma."""
+    if not trial.same_size or trial.encodings[at].is_known:
+        return False
+    other, own = trial.layers(at)[0]
+    if seams_in(other, own) < 0:
+        return True
+    return new.has_grain and (
+        new.lacks_shapes
+        or (new.is_as_sharp and has_more_colour(other, own, trial.encodings[1 - at]))
     )
 
 
 def is_made_up(trial: Trial, richer: int) -> bool:
     """Whether the `richer` frame is only the other one, sharpened, enlarged or with grain."""
     new = novelty(trial, richer)
-    if new.is_sharpening or (not new.is_detail and seams(trial, 1 - richer) > 0):
+    if new.is_sharpening or _has_few_colours(trial, richer) or _is_unspoilt(trial, 1 - richer):
         return True
     if not new.is_nothing:
         return False

@@ -8,14 +8,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from comosearch.images.encoding import Encoding, at_quality
+from comosearch.images.encoding import Encoding
 from comosearch.matching.blocks import padded, planes_of
 from comosearch.matching.filters import MOST_ENLARGED, blurred, filtered, in_grey
 from comosearch.matching.windows import Window
 
 _WINDOW = 320  # In the lesser frame's pixels.
 _FEWEST = 36  # Blocks.
-_USUAL_QUALITY = 75
 _UNSHARPENED, _SHARPENED = 1.06, 1.25
 
 
@@ -121,7 +120,4 @@ def _of_blocks(plane: np.ndarray, side: int) -> np.ndarray:
 
 
 def _encoded(luma: np.ndarray, encoding: Encoding) -> np.ndarray:
-    rgb = in_grey(luma)
-    if encoding.is_known:
-        return encoding.applied_to(rgb)[..., 1]
-    return at_quality(rgb, _USUAL_QUALITY)[..., 1]
+    return encoding.imitated(in_grey(luma))[..., 1]

@@ -43,17 +43,17 @@ def lattice_in(other: np.ndarray, own: np.ndarray, encoding: Encoding, others: E
     return lattice - _LETTERING * (lattice > 0 and is_graphic(own))
 
 
-def seams_in(other: np.ndarray, own: np.ndarray) -> float:
-    """In standard errors: above 0 if `other` has the seams of `own`, and below if it lacks them."""
+def seams_in(other: np.ndarray, own: np.ndarray) -> int:
+    """Of RGB frames of one size: 1 if `other` has the seams of `own`, -1 if not, 0 in doubt."""
     theirs, ours = _on_one_grid(other, own, _SEAM_WINDOW)
-    if min(ours.shape) < 3 * _TILE:
-        return 0.0
+    if min(ours.shape) < 3 * _TILE or is_graphic(own):
+        return 0
     whole, shared = np.hstack([_jumps(theirs, ours), _jumps(theirs.T, ours.T)])
-    # Resampling softens all jumps, and seams most. If far less is shared, the jumps are not theirs.
-    least, expected = (0.85, 0.8) if other.shape == own.shape else (0.5, 0.7)
-    share, seams = max(shared.sum() / (whole.sum() + 1e-6), least), whole @ _SEAM
-    beyond = shared @ _SEAM / share - expected * seams
-    return float(beyond.sum() / (beyond.std() * len(beyond) ** 0.5 + 1e-6)) * (seams.sum() > 0)
+    # The other may be a little softer all over. If it is far softer, the jumps are not its own.
+    share, seams = max(shared.sum() / (whole.sum() + 1e-6), 0.85), whole @ _SEAM
+    beyond = shared @ _SEAM / share - 0.8 * seams
+    is_telling = seams.sum() > 0 and abs(beyond.sum()) > 3 * beyond.std() * len(beyond) ** 0.5
+    return int(np.sign(beyond.sum())) if is_telling else 0
 
 
 def _jumps(theirs: np.ndarray, ours: np.ndarray) -> np.ndarray:
