@@ -19,6 +19,7 @@ Found = TypeVar("Found")
 SOME_LATTICE, CLEAR_LATTICE = 0.1, 0.2
 _FILLS_ITS_STEPS = 0.7  # As a misfit.
 _PLAIN_GRAIN = 1.2  # In grey levels. Less can be an encoder's doing.
+_FINE_ERROR = 2
 
 
 def _once_a_trial(clue: Callable[[Trial, int], Found]) -> Callable[[Trial, int], Found]:
@@ -87,7 +88,9 @@ def _is_unspoilt(trial: Trial, at: int) -> bool:
     if trial.encodings[at].is_known or is_graphic(trial.versions[at].picture.rgb):
         return False
     blotches = _blotches(trial, at)
-    is_in_doubt = trial.same_size and not blotches.are_its_own
+    # A fine encoding has few blotches too, and keeps a JPEG's seams. But it also keeps the grain.
+    has_lost_grain = trial.same_size and trial.measured[0].error > _FINE_ERROR
+    is_in_doubt = has_lost_grain and not blotches.are_its_own
     return blotches.are_too_faint or (is_in_doubt and seams_in(*trial.layers(at)[0]) > 0)
 
 
