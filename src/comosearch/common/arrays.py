@@ -51,6 +51,17 @@ def resized(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC)
 
 
+def halved(pixels: np.ndarray, side: int) -> np.ndarray:
+    """To a longer side of about `side`. Halving is several times as quick as other reductions.
+
+    A large picture's odd row is left out, which moves nothing by a thousandth.
+    """
+    while max(pixels.shape[:2]) >= 1.5 * side:
+        height, width = (length - length % 2 * (length > 1000) for length in pixels.shape[:2])
+        pixels = resized(pixels[:height, :width], scaled_size(width, height, 0.5))
+    return pixels
+
+
 def fitted(pixels: np.ndarray, longer_side: int, least_side: int = 1) -> np.ndarray:
     """Shrink or enlarge a picture, keeping its proportions unless it would be too narrow."""
     height, width = pixels.shape[:2]

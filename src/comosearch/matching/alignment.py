@@ -5,7 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from comosearch.common.arrays import resized, scaled_size
+from comosearch.common.arrays import resized
+from comosearch.matching.convolution import AREA, convolved
 
 CORNERS = np.array([(-0.5, -0.5, 1), (0.5, -0.5, 1), (0.5, 0.5, 1), (-0.5, 0.5, 1)]).T
 TURNS = [
@@ -50,29 +51,18 @@ def nearest_turn(placement: np.ndarray, within: float) -> np.ndarray | None:
     return turn + 0.0 if is_near and any((turn == each).all() for each in TURNS) else None
 
 
-def halved(rgb: np.ndarray, side: int) -> np.ndarray:
-    """To a longer side of about `side`. Halving is several times as quick as other reductions."""
-    while max(rgb.shape[:2]) >= 1.5 * side:
-        rgb = _half(rgb)
-    return rgb
-
-
-def _half(rgb: np.ndarray) -> np.ndarray:
-    """A large picture's odd row is left out, which is quick and moves nothing by a thousandth."""
-    height, width = (side - side % 2 * (side > 1000) for side in rgb.shape[:2])
-    return resized(rgb[:height, :width], scaled_size(width, height, 0.5))
-
-
-def shrunk(rgb: np.ndarray, side: int) -> np.ndarray:
-    """To a small square, by halves for as long as that is exact, since halving is quick."""
-    while min(rgb.shape[:2]) >= 3 * side and not (len(rgb) % 2 or rgb.shape[1] % 2):
-        rgb = resized(rgb, (rgb.shape[1] // 2, len(rgb) // 2))
-    return resized(rgb, (side, side))
+def shrunk(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """To a width and height, by halves for as long as that is exact, since halving is quick."""
+    height, width = pixels.shape[:2]
+    if width >= 2.5 * size[0] and height >= 2.5 * size[1] and not (width % 2 or height % 2):
+        return shrunk(resized(pixels, (width // 2, height // 2)), size)
+    is_larger = width > size[0] or height > size[1]
+    return convolved(pixels, size, AREA) if is_larger else resized(pixels, size)
 
 
 def best_turn(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The turn that makes one whole picture most like another. Among equals, the least."""
-    one, other = (shrunk(rgb, 48).astype(np.float32) for rgb in (first, second))
+    one, other = (shrunk(rgb, (48, 48)).astype(np.float32) for rgb in (first, second))
     errors = np.array([np.abs(turned(one, turn) - other).mean() for turn in TURNS])
     errors += 0.05 * np.array([0, 2, 1, 2, 2, 1, 2, 1])
     # A picture of one colour looks the same every way, but still has a shape.
@@ -111,7 +101,7 @@ def overlay(first: np.ndarray, second: np.ndarray, placement: np.ndarray, side: 
     inner, outer = _at_one_scale(first, second, placement, side)
     greys = [cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in (inner, outer)]
     greys[1] = _with_tones_of(greys[0], greys[1], placement)
-    halves = [resized(grey, (-(-grey.shape[1] // 2), -(-len(grey) // 2))) for grey in greys]
+    halves = [shrunk(grey, (-(-grey.shape[1] // 2), -(-len(grey) // 2))) for grey in greys]
     for pair, rounds in ((halves, 3), (greys, 2)):
         own, other = map(_detail, pair)
         for _ in range(rounds):
@@ -135,15 +125,9 @@ def _at_one_scale(
     spare = np.linalg.norm(linear / size, axis=1).clip(1)
     outer_size = (outer.shape[1::-1] / spare).round().clip(1)
     return tuple(  # type: ignore[return-value]
-        _reduced(rgb, (int(width), int(height)))
+        shrunk(rgb, (int(width), int(height)))
         for rgb, (width, height) in ((inner, size), (outer, outer_size))
     )
-
-
-def _reduced(rgb: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    while rgb.shape[1] >= 2.5 * size[0] and len(rgb) >= 2.5 * size[1]:
-        rgb = _half(rgb)
-    return resized(rgb, size)
 
 
 def _with_tones_of(inner: np.ndarray, outer: np.ndarray, placement: np.ndarray) -> np.ndarray:

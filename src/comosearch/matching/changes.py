@@ -5,12 +5,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from comosearch.common.arrays import fitted
+from comosearch.common.arrays import fitted, halved
 from comosearch.matching.alignment import (
     CORNERS,
     Overlay,
     covered,
-    halved,
     nearest_turn,
     overlay,
     to_pixels,

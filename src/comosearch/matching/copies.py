@@ -161,6 +161,6 @@ def has_same_shape(first: Picture, second: Picture, turn: np.ndarray) -> bool:
 def look_alike(first: np.ndarray, second: np.ndarray, turn: np.ndarray) -> bool:
     """A glimpse, which spares the full comparison for most edits and other shots."""
     side = int(np.clip(min(*first.shape[:2], *second.shape[:2]) // 8, 1, _GLIMPSE))
-    one, other = (shrunk(rgb, side) for rgb in (first, second))
+    one, other = (shrunk(rgb, (side, side)) for rgb in (first, second))
     difference = cv2.absdiff(turned(one, turn), other)
     return bool(difference.mean() < 5 and np.quantile(difference, 0.997) < 40)

@@ -81,8 +81,8 @@ class Reproduction:
         # Made again to the last bit but in a few places, it was changed there, however little.
         # Only a JPEG that is turned, or encoded again as it was, changes wherever it is clipped.
         is_coarser = encoding.coarseness > 1.3 * self._source_encoding.coarseness
-        is_rounding = encoding.lossless and cv2.norm(predicted, target, cv2.NORM_INF) <= 3
-        if unlike < _FEW and (recipe.resample or is_coarser) and not is_rounding:
+        is_changed = unlike < _FEW and (recipe.resample or is_coarser)
+        if is_changed and not (encoding.lossless and _is_rounding(predicted, target)):
             return found._replace(worst=max(found.worst, _CHANGED))
         is_blind = not encoding.is_known and min(target.shape[:2]) >= SMALLEST
         if is_blind and self.is_worth_a_closer_look(found):
@@ -140,6 +140,10 @@ class Reproduction:
         return residual(
             predicted, target, own, resampled=resampled, leeway=recipe.leeway, recoded=recoded
         )
+
+
+def _is_rounding(predicted: np.ndarray, target: np.ndarray) -> bool:
+    return cv2.norm(predicted, target, cv2.NORM_INF) <= 3
 
 
 def _share_unlike(predicted: np.ndarray, target: np.ndarray, encoding: Encoding) -> float:

@@ -9,12 +9,24 @@ from PIL import Image
 
 from comosearch.common.arrays import pixels_of
 from comosearch.images.encoding import Encoding
+from comosearch.matching.convolution import (
+    CATMULL_ROM,
+    LANCZOS,
+    MITCHELL,
+    TRIANGLE,
+    Filter,
+    convolved,
+)
 from comosearch.matching.windows import Window, trimmed
 
 Resampler = Callable[[Window], np.ndarray]
 
 _GAMMA = 2.2
 _LIGHT = (np.arange(256, dtype=np.float32) / 255) ** _GAMMA
+
+
+def _by_filter(filter: Filter, window: Window) -> np.ndarray:
+    return convolved(window.source, window.target.shape[1::-1], filter, window.box)
 
 
 def _by_pillow(method: Image.Resampling, window: Window) -> np.ndarray:
@@ -38,12 +50,6 @@ def _by_opencv(method: int, window: Window) -> np.ndarray:
     )
 
 
-def _by_mitchell(window: Window) -> np.ndarray:
-    """Nearly Mitchell and Netravali's cubic, which is a little softer than Pillow's."""
-    sharp = _by_pillow(Image.Resampling.BICUBIC, window)
-    return cv2.addWeighted(sharp, 0.87, cv2.GaussianBlur(sharp, (5, 5), 1), 0.13, 0)
-
-
 def _in_linear_light(window: Window) -> np.ndarray:
     """As GIMP does it, which keeps fine bright detail brighter."""
     planes = (window._replace(source=cv2.LUT(each, _LIGHT)) for each in cv2.split(window.source))
@@ -52,15 +58,15 @@ def _in_linear_light(window: Window) -> np.ndarray:
 
 
 _RESAMPLERS: list[Resampler] = [
+    *(partial(_by_filter, filter) for filter in (LANCZOS, CATMULL_ROM, TRIANGLE, MITCHELL)),
     *(
         partial(_by_pillow, Image.Resampling[name])
-        for name in ("LANCZOS", "BICUBIC", "BILINEAR", "HAMMING", "BOX", "NEAREST", "MKS2013")
+        for name in ("HAMMING", "BOX", "NEAREST", "MKS2013")
     ),
     *(
         partial(_by_opencv, getattr(cv2, f"INTER_{name}"))
         for name in ("AREA", "LINEAR", "CUBIC", "LANCZOS4", "NEAREST")
     ),
-    _by_mitchell,
     _in_linear_light,
 ]
 USUAL = _RESAMPLERS[0]

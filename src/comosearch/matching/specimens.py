@@ -8,11 +8,11 @@ from typing import IO, Self
 
 import numpy as np
 
+from comosearch.common.arrays import halved
 from comosearch.common.errors import ImageError
 from comosearch.images import Picture, load_frames, load_picture
 from comosearch.images.inventory import take_inventory
 from comosearch.images.reading import explained
-from comosearch.matching.alignment import halved
 
 _PREVIEW_PIXELS = 760_000
 

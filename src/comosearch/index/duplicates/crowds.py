@@ -39,7 +39,7 @@ class Glimpse(NamedTuple):
         """A large JPEG is quicker to decode at a half or less, which can be half a pixel out."""
         rgb = load_picture(source, 1500 if pixels > 6_000_000 else None).rgb
         grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-        fine = cv2.GaussianBlur(shrunk(grey, 3 * _SIDE), (5, 5), 1)
+        fine = cv2.GaussianBlur(shrunk(grey, (3 * _SIDE, 3 * _SIDE)), (5, 5), 1)
         return cls(resized(fine, (_SIDE, _SIDE)), is_graphic(rgb), pixels)
 
     def to_bytes(self) -> bytes:
