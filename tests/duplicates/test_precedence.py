@@ -125,6 +125,15 @@ def test_a_fine_webp_does_not_lead_its_source(mode, factor):
     assert verdict(original, webp(resize(decoded(original), factor), quality=92)).lead > 0
 
 
+@pytest.mark.parametrize("name", ["coffee.png", "chelsea.png", "astronaut.png"])
+@pytest.mark.parametrize("quality", [75, 85, 93])
+def test_a_soft_jpeg_is_no_enlargement_of_its_own_lossless_reduction(name, quality):
+    original = jpeg(photograph(name).filter(ImageFilter.GaussianBlur(2.5)), quality=quality)
+    source = decoded(original)
+    reduced = resize(source, 0.9, "BICUBIC").resize(resize(source, 0.8).size)
+    assert not removable(original, png(reduced))[0]
+
+
 def test_two_files_of_one_quality_are_not_interchangeable_if_one_has_grain():
     original = jpeg(SOFT)
     assert not removable(original, jpeg(grainy(decoded(original), 1)))[0]

@@ -75,12 +75,12 @@ def _blotches(trial: Trial, at: int) -> Blotches:
 def _errs_as_a_copy(trial: Trial, at: int) -> bool:
     """No list of filters is complete, so a frame must also show that it was made from the other."""
     own, other = trial.encodings[at], trial.encodings[1 - at]
-    if own.lossless:
-        return trial.misfit(at) < 1
-    if own.is_known and trial.misfit(at) < _FILLS_ITS_STEPS:
+    if own.is_known and trial.misfit(at) < (1 if own.lossless else _FILLS_ITS_STEPS):
         return True
     blotches = _blotches(trial, at)
-    return blotches.are_its_own if own.is_known or other.is_known else blotches.are_clearly_its_own
+    # In luma, a slight shift looks much like them.
+    is_doubtful = blotches.are_grey if own.is_known else not other.is_known
+    return blotches.are_clearly_its_own if is_doubtful else blotches.are_its_own
 
 
 def _is_unspoilt(trial: Trial, at: int) -> bool:

@@ -16,6 +16,7 @@ CAMERA, DETAIL, EARLIER = "the camera's metadata", "the most detail", "the earli
 _SMALLER = "the size that it was enlarged from"
 
 _CLEAR = 0.1  # The least telling difference in misfit.
+_NEARLY_LOSSLESS = 1.2  # As a misfit.
 
 
 class Order(NamedTuple):
@@ -131,7 +132,9 @@ def _order_of_sizes(trial: Trial, misfits: list[float]) -> Order:
     """A soft photo follows from its reduction nearly as well as an enlargement would."""
     small, large = trial.lesser, 1 - trial.lesser
     if misfits[large] < min(DIRECT, misfits[small] - _CLEAR) or _is_exact(trial, large):
-        return Order(small, _SMALLER)
+        # A lossless reduction of a soft JPEG gives it back within its steps, though not exactly.
+        is_mutual = trial.encodings[small].lossless and misfits[small] < _NEARLY_LOSSLESS
+        return Order(small, _SMALLER, trial.measured[large].is_exact or not is_mutual)
     if trial.encodings[small].lossless and misfits[large] < POSSIBLE < misfits[small]:
         return Order(small, _SMALLER, is_sure=False)
     is_sure = misfits[small] < misfits[large] - _CLEAR or _is_exact(trial, small)
