@@ -134,6 +134,30 @@ def test_a_soft_jpeg_is_no_enlargement_of_its_own_lossless_reduction(name, quali
     assert not removable(original, png(reduced))[0]
 
 
+def by_exact_factor(image, factor, offset=0):
+    """The size is rounded and the factor is not, as in libvips. Pillow stretches to fit."""
+    size = np.ceil(np.array(image.size) * factor).astype(int)
+    padded = Image.fromarray(np.pad(image, ((4, 4), (4, 4), (0, 0)), "edge"))
+    box = np.array([0, 0, *size / factor]) + 4 + offset
+    return padded.resize(size.tolist(), Image.Resampling.LANCZOS, box.tolist())
+
+
+@pytest.mark.parametrize("name", ["coffee.png", "chelsea.png", "astronaut.png"])
+@pytest.mark.parametrize("factor", [0.5, 0.71])
+def test_a_reduction_whose_size_was_rounded_is_a_copy(name, factor):
+    original = jpeg(photograph(name).crop((0, 0, 447, 299)), quality=93)
+    reduced = jpeg(by_exact_factor(decoded(original), factor), quality=88)
+    assert removable(original, reduced) == (False, True)
+
+
+@pytest.mark.parametrize("save", [jpeg, png, webp])
+@pytest.mark.parametrize("factor", [1.7, 2])
+def test_an_enlargement_that_is_half_a_pixel_out_does_not_lead(save, factor):
+    original = save(SHARP)
+    enlarged = jpeg(by_exact_factor(decoded(original), factor, 0.5 - 0.5 / factor))
+    assert verdict(original, enlarged).lead > 0
+
+
 def test_two_files_of_one_quality_are_not_interchangeable_if_one_has_grain():
     original = jpeg(SOFT)
     assert not removable(original, jpeg(grainy(decoded(original), 1)))[0]

@@ -81,3 +81,13 @@ def product(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     np.matmul(pieces, matrix, out=result[:whole].reshape(-1, piece, matrix.shape[1]))
     np.matmul(rows[whole:], matrix, out=result[whole:])
     return result
+
+
+def least_squares(terms: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The weights of the columns of `terms` that come nearest to one or more of `values`."""
+    import cv2
+
+    count, both = terms.shape[1], np.column_stack([terms, values]).astype(float)
+    products = cv2.mulTransposed(both, True)[:count]  # BLAS would start threads of its own.
+    weights = np.linalg.solve(products[:, :count] + 1e-3 * np.eye(count), products[:, count:])
+    return weights if values.ndim > 1 else weights[:, 0]

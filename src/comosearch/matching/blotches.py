@@ -11,6 +11,7 @@ import numpy as np
 
 from comosearch.images.encoding import Encoding
 from comosearch.matching.filters import blurred
+from comosearch.matching.registration import registered
 from comosearch.matching.resamplers import USUAL
 from comosearch.matching.windows import Window
 
@@ -40,7 +41,7 @@ class Blotches(NamedTuple):
 
 def blotches_in(other: np.ndarray, own: np.ndarray, others: Encoding) -> Blotches:
     """Of RGB frames that stand alike, with the encoding of the `other`."""
-    window = Window.busiest(other, own, _WINDOW)
+    window = registered(Window.busiest(other, own, _WINDOW))
     ours, theirs, forged = (
         blurred(cv2.cvtColor(rgb.astype(np.float32), cv2.COLOR_RGB2YCrCb), _BREADTH)[::3, ::3]
         for rgb in (window.target, USUAL(window), others.imitated(window.target))

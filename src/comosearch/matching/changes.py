@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from comosearch.common.arrays import fitted, halved
+from comosearch.common.arrays import fitted, halved, least_squares
 from comosearch.matching.alignment import (
     CORNERS,
     Overlay,
@@ -166,14 +166,7 @@ def _spread_of_hues(colours: np.ndarray) -> float:
 
 
 def _unexplained(terms: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return values - terms @ _fit(terms, values)
-
-
-def _fit(terms: np.ndarray, values: np.ndarray) -> np.ndarray:
-    count, both = terms.shape[1], np.column_stack([terms, values]).astype(float)
-    products = cv2.mulTransposed(both, True)[:count]  # BLAS would start threads of its own.
-    weights = np.linalg.solve(products[:, :count] + 1e-3 * np.eye(count), products[:, count:])
-    return weights if values.ndim > 1 else weights[:, 0]
+    return values - terms @ least_squares(terms, values)
 
 
 def differing(laid: Overlay, least: float = 10) -> np.ndarray:
@@ -190,7 +183,7 @@ def differing(laid: Overlay, least: float = 10) -> np.ndarray:
         wanted = grey[sample][laid.valid[sample]].astype(np.float32)
         left = np.abs(_unexplained(terms, wanted))
         close = left <= 3 * np.median(left) + 2
-        weights = _fit(terms[close], wanted[close]).astype(np.float32)
+        weights = least_squares(terms[close], wanted[close]).astype(np.float32)
         errors.append(np.abs(grey - np.einsum("i,iyx->yx", weights, _tone_terms(source))))
     # The way that fits better says how much is usual. A mark must show that way too.
     error = min(errors, key=lambda each: float(np.median(each[::5, ::5])))

@@ -17,7 +17,7 @@ from comosearch.matching.windows import Window
 Found = TypeVar("Found")
 
 SOME_LATTICE, CLEAR_LATTICE = 0.1, 0.2
-_FILLS_ITS_STEPS = 0.7  # As a misfit.
+_FILLS_ITS_STEPS, _FAR_FROM_ITS_STEPS = 0.7, 1.5  # As misfits.
 _PLAIN_GRAIN = 1.2  # In grey levels. Less can be an encoder's doing.
 _FINE_ERROR = 2
 
@@ -75,12 +75,16 @@ def _blotches(trial: Trial, at: int) -> Blotches:
 def _errs_as_a_copy(trial: Trial, at: int) -> bool:
     """No list of filters is complete, so a frame must also show that it was made from the other."""
     own, other = trial.encodings[at], trial.encodings[1 - at]
-    if own.is_known and trial.misfit(at) < (1 if own.lossless else _FILLS_ITS_STEPS):
+    fills_its_steps = own.steps is not None and trial.misfit(at) < _FILLS_ITS_STEPS
+    if fills_its_steps or _is_within_rounding(trial, at):
         return True
     blotches = _blotches(trial, at)
-    # In luma, a slight shift looks much like them.
-    is_doubtful = blotches.are_grey if own.is_known else not other.is_known
+    is_doubtful = trial.misfit(at) >= _FAR_FROM_ITS_STEPS if own.is_known else not other.is_known
     return blotches.are_clearly_its_own if is_doubtful else blotches.are_its_own
+
+
+def _is_within_rounding(trial: Trial, at: int) -> bool:
+    return trial.encodings[at].lossless and trial.misfit(at) < 1
 
 
 def _is_unspoilt(trial: Trial, at: int) -> bool:
@@ -99,7 +103,7 @@ def _has_few_colours(trial: Trial, at: int) -> bool:
     if not trial.encodings[at].lossless:
         return False
     other, own = trial.layers(at)[0]
-    return _colours_in(own) <= 256 < _colours_in(other) / 4 and not is_graphic(own)
+    return _colours_in(own) <= min(256, _colours_in(other) / 4) and not is_graphic(own)
 
 
 def _colours_in(rgb: np.ndarray) -> int:
@@ -126,7 +130,7 @@ def is_made_up(trial: Trial, richer: int) -> bool:
     new = novelty(trial, richer)
     if new.is_sharpening or _has_few_colours(trial, richer) or _is_unspoilt(trial, 1 - richer):
         return True
-    if not new.is_nothing:
+    if not new.is_nothing or _is_within_rounding(trial, 1 - richer):
         return False
     if not new.has_grain:
         return not trial.same_size

@@ -11,7 +11,7 @@ import numpy as np
 from comosearch.images import Picture
 from comosearch.images.encoding import Encoding
 from comosearch.matching.alignment import TURNS, shrunk, turned
-from comosearch.matching.reproduction import Reproduction
+from comosearch.matching.reproduction import Reproduction, reproduction_of
 from comosearch.matching.residuals import Residual
 
 TIGHT, DIRECT, POSSIBLE = 0.15, 0.45, 0.9
@@ -96,7 +96,7 @@ class Trial:
 
     def _reproductions(self, at: int) -> list[Reproduction]:
         encodings = self.encodings[1 - at], self.encodings[at]
-        return [Reproduction(*pair, encodings) for pair in self.layers(at)]
+        return [reproduction_of(*pair, encodings) for pair in self.layers(at)]
 
     def _attempt(self, at: int, colours: Reproduction, *opacity: Reproduction) -> Residual:
         """A window mostly shows that a frame is no copy. Only the whole shows that it is one."""

@@ -11,6 +11,7 @@ import numpy as np
 from comosearch.images.encoding import Encoding
 from comosearch.matching.blocks import padded, planes_of
 from comosearch.matching.filters import MOST_ENLARGED, blurred, filtered, in_grey
+from comosearch.matching.registration import registered
 from comosearch.matching.windows import Window
 
 _WINDOW = 320  # In the lesser frame's pixels.
@@ -60,7 +61,8 @@ class Novelty(NamedTuple):
 def novelty_of(richer: np.ndarray, lesser: np.ndarray, encoding: Encoding) -> Novelty:
     """Of RGB frames that stand alike, with the encoding of the `richer`."""
     scale = len(richer) / len(lesser)
-    made = filtered(Window.busiest(lesser, richer, round(_WINDOW * scale / 16) * 16))
+    window = Window.busiest(lesser, richer, round(_WINDOW * scale / 16) * 16)
+    made = filtered(registered(window))
     side = round(8 * made.scale)
     energies = _of_blocks(made.shapes**2, side)
     if len(energies) < _FEWEST:

@@ -120,6 +120,8 @@ def _order_by_detail(trial: Trial, richer: int) -> Order | None:
 def _is_retraced(trial: Trial, at: int) -> bool:
     """Whether it follows from the other so closely that nothing else need be asked."""
     found = trial.measured[at]
+    if found.is_moved:  # Then it is not how the frame was made, however well it fits.
+        return False
     if found.is_indirect and not found.is_noisy:
         return True
     if clues.is_mutual(trial, 1 - at) and not (found.is_exact and trial.encodings[1 - at].is_known):
@@ -135,10 +137,18 @@ def _order_of_sizes(trial: Trial, misfits: list[float]) -> Order:
         # A lossless reduction of a soft JPEG gives it back within its steps, though not exactly.
         is_mutual = trial.encodings[small].lossless and misfits[small] < _NEARLY_LOSSLESS
         return Order(small, _SMALLER, trial.measured[large].is_exact or not is_mutual)
-    if trial.encodings[small].lossless and misfits[large] < POSSIBLE < misfits[small]:
+    if _is_too_true(trial, small) or (
+        trial.encodings[small].lossless and misfits[large] < POSSIBLE < misfits[small]
+    ):
         return Order(small, _SMALLER, is_sure=False)
     is_sure = misfits[small] < misfits[large] - _CLEAR or _is_exact(trial, small)
     return Order(large, DETAIL, is_sure)
+
+
+def _is_too_true(trial: Trial, at: int) -> bool:
+    """Whether the other frame has this JPEG's very errors, which its source would not."""
+    found = trial.residuals[at]
+    return bool(trial.encodings[at].steps is not None and found and found.fit < 0.3)
 
 
 def _is_exact(trial: Trial, at: int) -> bool:
@@ -149,7 +159,7 @@ def _is_exact(trial: Trial, at: int) -> bool:
 def _order_of_encodings(trial: Trial) -> Order:
     steps, coarse = [encoding.coarseness for encoding in trial.encodings], trial.lesser
     own, other = trial.measured[coarse], trial.measured[1 - coarse]
-    if steps[0] != steps[1] and own.fit < 0.3:
+    if steps[0] != steps[1] and _is_too_true(trial, coarse):
         return Order(coarse, EARLIER)
     if own.fit < min(0.6, other.fit - 0.05):  # So does a copy whose steps are nearly the same.
         return Order(coarse, EARLIER, other.is_exact or not own.is_exact)

@@ -12,6 +12,7 @@ import numpy as np
 from comosearch.images.encoding import Encoding, at_quality
 from comosearch.matching.blemishes import SMALLEST, worst_blemish
 from comosearch.matching.blocks import padded
+from comosearch.matching.registration import registered
 from comosearch.matching.resamplers import USUAL, Resampler, likeliest
 from comosearch.matching.residuals import Residual, residual
 from comosearch.matching.windows import Window, trimmed
@@ -44,18 +45,28 @@ class _Attempt(NamedTuple):
     found: Residual
 
 
-class Reproduction:
+def reproduction_of(
+    source: np.ndarray, target: np.ndarray, encodings: tuple[Encoding, Encoding]
+) -> "Reproduction":
     """Of the RGB `target`, whose blocks start at its top left, from the whole of `source`."""
+    plain = Reproduction(whole := Window.whole(source, target), encodings)
+    if source.shape == target.shape or plain.is_exact_so_far or plain.sample.tone >= 4:
+        return plain
+    # Many programs keep to the factor that they were given, and round the size.
+    if (lined_up := registered(whole, at_most=1.05)) is whole:
+        return plain
+    other = Reproduction(lined_up, encodings)
+    return other if other.sample.error < 1.05 * plain.sample.error else plain
 
-    def __init__(
-        self, source: np.ndarray, target: np.ndarray, encodings: tuple[Encoding, Encoding]
-    ) -> None:
-        self._whole = Window.whole(source, target)
-        self._window = Window.busiest(source, target, _WINDOW)
+
+class Reproduction:
+    def __init__(self, whole: Window, encodings: tuple[Encoding, Encoding]) -> None:
+        source, target, _ = self._whole = whole
+        self._window = whole.busiest_part(_WINDOW)
         self._is_small = self._window.target.shape == target.shape
         self._source_encoding, self._encoding = encodings
         self._best = self._tried(Recipe(None if source.shape == target.shape else USUAL))
-        if self._best.recipe.resample and self._unlike_in_window():
+        if self._best.recipe.resample and not self.is_exact_so_far:
             self._consider_resamplers()
         if self._encoding.is_known and self.sample.tone < 4:
             self._consider_history()
@@ -64,6 +75,10 @@ class Reproduction:
     def sample(self) -> Residual:
         """That of a window."""
         return self._best.found
+
+    @property
+    def is_exact_so_far(self) -> bool:
+        return not self._unlike_in_window()
 
     def of_the_whole(self) -> Residual:
         recipe, target, encoding = self._best.recipe, self._whole.target, self._encoding
@@ -137,9 +152,10 @@ class Reproduction:
     def _compared(self, predicted: np.ndarray, target: np.ndarray, recipe: Recipe) -> Residual:
         own, resampled = self._encoding, recipe.resample is not None
         recoded = resampled or own.coarseness != self._source_encoding.coarseness
-        return residual(
+        found = residual(
             predicted, target, own, resampled=resampled, leeway=recipe.leeway, recoded=recoded
         )
+        return found._replace(is_moved=any(self._whole.box[:2]))
 
 
 def _is_rounding(predicted: np.ndarray, target: np.ndarray) -> bool:

@@ -87,6 +87,8 @@ class Residual(NamedTuple):
     """Whether encoding the source gave every pixel."""
     is_indirect: bool = False
     """Whether it took another JPEG in between to explain it."""
+    is_moved: bool = False
+    """Whether it took a shift by part of a pixel."""
 
     @property
     def badness(self) -> float:

@@ -12,6 +12,7 @@ from comosearch.images.encoding import Encoding
 from comosearch.matching.blocks import BASIS, blocks_of
 from comosearch.matching.changes import is_graphic
 from comosearch.matching.filters import resampled
+from comosearch.matching.registration import registered
 from comosearch.matching.windows import Window
 
 _WINDOW = 320
@@ -69,7 +70,7 @@ def _jumps(theirs: np.ndarray, ours: np.ndarray) -> np.ndarray:
 
 def _on_one_grid(other: np.ndarray, own: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
     """The luma of both in a window, at the size of `own`."""
-    window = Window.busiest(other, own, side)
+    window = registered(Window.busiest(other, own, side))
     source, target = (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype("f4") for rgb in window[:2])
     return resampled(source, target.shape[::-1], box=window.box), target
 

@@ -22,7 +22,11 @@ class Window(NamedTuple):
 
     @classmethod
     def busiest(cls, source: np.ndarray, target: np.ndarray, side: int) -> "Window":
+        return cls.whole(source, target).busiest_part(side)
+
+    def busiest_part(self, side: int) -> "Window":
         """About `side` pixels square in `target`, and starting where one of its blocks does."""
+        source, target, box = self
         # Corners say more than edges, such as a table's rules.
         corners = cv2.Sobel(target[::4, ::4, 1].copy(), cv2.CV_32F, 1, 1)
         cells = cv2.boxFilter(np.abs(corners), -1, (4, 4), anchor=(0, 0))[::4, ::4].copy()
@@ -30,14 +34,16 @@ class Window(NamedTuple):
         corner = np.unravel_index(busy.argmax(), busy.shape)
         own, theirs, ends = [], [], []
         for axis in (0, 1):
-            scale = source.shape[axis] / target.shape[axis]
+            origin = box[1 - axis]
+            scale = (box[3 - axis] - origin) / target.shape[axis]
             start, end = _span(16 * int(corner[axis]), side, target.shape[axis], scale)
-            first, last = int(start * scale), min(int(np.ceil(end * scale)), source.shape[axis])
+            near, far = origin + start * scale, origin + end * scale
+            first, last = int(near), min(int(np.ceil(far)), source.shape[axis])
             own.append(slice(start, end))
             theirs.append(slice(first, last))
-            ends.append((start * scale - first, min(end * scale, last) - first))
+            ends.append((near - first, min(far, last) - first))
         (top, bottom), (left, right) = ends
-        return cls(source[*theirs].copy(), target[*own].copy(), (left, top, right, bottom))
+        return Window(source[*theirs].copy(), target[*own].copy(), (left, top, right, bottom))
 
 
 def trimmed(pixels: np.ndarray) -> np.ndarray:
