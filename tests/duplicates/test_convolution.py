@@ -33,3 +33,12 @@ def test_averaging_areas_is_within_rounding_of_opencv(new, more):
     pixels = noise((new[0] + more[0], new[1] + more[1]))
     expected = cv2.resize(pixels, new, interpolation=cv2.INTER_AREA)
     assert cv2.absdiff(convolved(pixels, new, convolution.AREA), expected).max() <= 1
+
+
+@given(old=SIZES, side=st.integers(3, 90), step=st.integers(1, 9))
+def test_some_lines_are_those_of_the_whole(old, side, step):
+    pixels, size = noise((max(old), min(old))), (side, side)
+    columns, rows = np.arange(0, side, step), np.arange(2, side, 2 * step)
+    whole = convolved(pixels, size, convolution.LANCZOS)
+    some = convolved(pixels, size, convolution.LANCZOS, only=(columns, rows))
+    assert np.array_equal(some, whole[rows][:, columns])

@@ -158,6 +158,14 @@ def test_an_enlargement_that_is_half_a_pixel_out_does_not_lead(save, factor):
     assert verdict(original, enlarged).lead > 0
 
 
+@pytest.mark.parametrize("first", [jpeg, png, webp])
+@pytest.mark.parametrize("second", [jpeg, png, webp])
+def test_a_much_darker_version_is_an_edit_in_any_formats(first, second):
+    original = first(SHARP)
+    found = verdict(original, second(ImageEnhance.Brightness(decoded(original)).enhance(0.8)))
+    assert (found.is_one_exposure, found.spare) == (True, (False, False))
+
+
 def test_two_files_of_one_quality_are_not_interchangeable_if_one_has_grain():
     original = jpeg(SOFT)
     assert not removable(original, jpeg(grainy(decoded(original), 1)))[0]

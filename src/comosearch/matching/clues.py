@@ -93,7 +93,7 @@ def _is_unspoilt(trial: Trial, at: int) -> bool:
         return False
     blotches = _blotches(trial, at)
     # A fine encoding has few blotches too, and keeps a JPEG's seams. But it also keeps the grain.
-    has_lost_grain = trial.same_size and trial.measured[0].error > _FINE_ERROR
+    has_lost_grain = trial.same_size and any(each.error > _FINE_ERROR for each in trial.measured)
     is_in_doubt = has_lost_grain and not blotches.are_its_own
     return blotches.are_too_faint or (is_in_doubt and seams_in(*trial.layers(at)[0]) > 0)
 

@@ -16,6 +16,9 @@ from comosearch.common.jit import kernel, step
 from comosearch.common.lanes import Lanes, cast, greater, item, lesser, load, repeat, store
 from comosearch.matching.windows import Box
 
+Lines = tuple[np.ndarray, np.ndarray]
+"""Some columns and some rows of a result, each in rising order."""
+
 _BITS = 22
 _HALF = 1 << _BITS - 1
 _RUN = 32
@@ -42,22 +45,28 @@ AREA = Filter(lambda x, width: ((0.5 - x) / width + 0.5).clip(0, 1), 1)
 
 
 def convolved(
-    pixels: np.ndarray, size: tuple[int, int], filter: Filter, box: Box | None = None
+    pixels: np.ndarray,
+    size: tuple[int, int],
+    filter: Filter,
+    box: Box | None = None,
+    only: Lines | None = None,
 ) -> np.ndarray:
     """Grey or RGB uint8 pixels, or a `box` of them, at this width and height."""
     (height, width), channels = pixels.shape[:2], pixels[0, 0].size
     left, top, right, bottom = np.array(box or (0, 0, width, height), np.float32)
-    if height - size[1] > 2 * max(width - size[0], 0):  # Then Pillow takes the columns first.
+    # Pillow then takes the columns first, and rounds in between.
+    if not only and height - size[1] > 2 * max(width - size[0], 0):
         sideways = cv2.transpose(pixels), size[::-1], filter, (top, left, bottom, right)
         return cv2.transpose(convolved(*sideways))
-    across = _taps(filter, width, size[0], left, right)
-    down = _taps(filter, height, size[1], top, bottom)
-    result = np.empty((*size[::-1], *pixels.shape[2:]), uint8)
+    columns, rows = only or np.s_[:, :]
+    across = tuple(each[columns] for each in _taps(filter, width, size[0], left, right))
+    down = tuple(each[rows] for each in _taps(filter, height, size[1], top, bottom))
+    result = np.empty((len(down[0]), len(across[0]), *pixels.shape[2:]), uint8)
     source = np.ascontiguousarray(pixels).reshape(height, -1)
     source.flags.writeable = False
     line = np.zeros(width * channels + _RUN, int32)
-    ring = np.zeros((down[1].shape[1], size[0] * channels + _RUN), int32)
-    _convolve(source, channels, across, down, line, ring, result.reshape(size[1], -1))
+    ring = np.zeros((down[1].shape[1], result[0].size + _RUN), int32)
+    _convolve(source, channels, across, down, line, ring, result.reshape(len(result), -1))
     return result
 
 

@@ -12,7 +12,7 @@ from comosearch.matching.convolution import CATMULL_ROM, convolved
 from comosearch.matching.filters import blurred
 from comosearch.matching.windows import Box, Window
 
-_RIM = 6
+_STRIPES, _STRIPE, _RIM = 4, 64, 5
 _LEAST = 0.08  # In the smaller picture's pixels.
 
 
@@ -24,16 +24,21 @@ def registered(window: Window, at_most: float = 1.5) -> Window:
     left, top, right, bottom = box = np.array(window.box)
     scale = max((right - left) / window.target.shape[1], 1)
     size = round((right - left) / scale), round((bottom - top) / scale)
-    if min(size) < 8 * _RIM:
+    if min(size) < _STRIPE:
         return window
-    source, target = (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in window[:2])
-    wanted, moved = _smooth(target, size), np.zeros(4)
-    plain = made = _smooth(source, size, window.box)
+    lines = _stripes(size[0]), _stripes(size[1])
+
+    def sample(rgb: np.ndarray, box: Box | None = None) -> np.ndarray:
+        grey = cv2.cvtColor(convolved(rgb, size, CATMULL_ROM, box, lines), cv2.COLOR_RGB2GRAY)
+        return blurred(grey.astype(np.float32), 1)
+
+    wanted, moved = sample(window.target), np.zeros(4)
+    plain = made = sample(window.source, window.box)
     for _ in range(2):
-        moved += _step(made, wanted)
+        moved += _step(made, wanted, lines[0] / size[0], lines[1] / size[1])
         if not _LEAST < np.abs(moved).max() < at_most:
             return window
-        made = _smooth(source, size, tuple(box + scale * moved))
+        made = sample(window.source, tuple(box + scale * moved))
     if (made - wanted).std() > 0.9 * (plain - wanted).std():
         return window
     rim = int(at_most * scale) + 1
@@ -41,16 +46,19 @@ def registered(window: Window, at_most: float = 1.5) -> Window:
     return Window(padded, window.target, tuple(box + scale * moved + rim))
 
 
-def _smooth(grey: np.ndarray, size: tuple[int, int], box: Box | None = None) -> np.ndarray:
-    return blurred(convolved(grey, size, CATMULL_ROM, box).astype(np.float32), 1)
+def _stripes(length: int) -> np.ndarray:
+    """Places along a side. Their crossings say as much as a large picture's whole."""
+    starts = np.linspace(0, length - _STRIPE, min(length // _STRIPE, _STRIPES)).astype(np.intp)
+    return (starts[:, None] + np.arange(_STRIPE)).ravel()
 
 
-def _step(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+def _step(one: np.ndarray, other: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """How far the left, top, right and bottom must move, by Lucas and Kanade's method."""
-    inner = np.s_[_RIM:-_RIM:2, _RIM:-_RIM:2]
-    across, down = (
-        cv2.Sobel(one + other, -1, *order, scale=1 / 16)[inner] for order in ((1, 0), (0, 1))
+    rows, columns = (
+        np.arange(side).reshape(-1, _STRIPE)[:, _RIM:-_RIM:2].ravel() for side in one.shape
     )
-    y, x = (np.linspace(0, 1, side)[some] for side, some in zip(one.shape, inner, strict=True))
-    terms = [across * (1 - x), down * (1 - y[:, None]), across * x, down * y[:, None]]
-    return least_squares(np.array(terms).reshape(4, -1).T, (other - one)[inner].ravel())
+    slopes = (cv2.Sobel(one + other, -1, *order, scale=1 / 16) for order in ((1, 0), (0, 1)))
+    across, down, change = (each[rows][:, columns] for each in (*slopes, other - one))
+    x, y = x[columns], y[rows, None]
+    terms = np.array([across * (1 - x), down * (1 - y), across * x, down * y])
+    return least_squares(terms.reshape(4, -1).T, change.ravel())
