@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-RULES = 4
+RULES = 5
 """Rises when some pair comes to be judged differently, so that stored verdicts are dropped."""
 
 
