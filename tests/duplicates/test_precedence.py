@@ -150,6 +150,21 @@ def test_a_reduction_whose_size_was_rounded_is_a_copy(name, factor):
     assert removable(original, reduced) == (False, True)
 
 
+@pytest.mark.parametrize("name", ["coffee.png", "chelsea.png", "astronaut.png"])
+def test_the_reduction_of_a_shot_from_a_tripod_that_shook_is_no_copy(name):
+    scene = photograph(name).crop((0, 0, 440, 300))
+    other_shot = jpeg(by_exact_factor(scene, 0.6, 0.9), quality=75)
+    assert removable(jpeg(scene), other_shot) == (False, False)
+
+
+@pytest.mark.parametrize("name", ["coffee.png", "chelsea.png", "astronaut.png"])
+@pytest.mark.parametrize("shake", [0.4, 0.7])
+def test_shots_from_a_tripod_that_shook_have_their_own_noise(name, shake):
+    scene, rng = resize(photograph(name), 0.9), np.random.default_rng(0)
+    shots = (jpeg(made.grainy(by_exact_factor(scene, 1, by), rng, 2)) for by in (0, shake))
+    assert not verdict(*shots).is_one_exposure
+
+
 @pytest.mark.parametrize("save", [jpeg, png, webp])
 @pytest.mark.parametrize("factor", [1.7, 2])
 def test_an_enlargement_that_is_half_a_pixel_out_does_not_lead(save, factor):

@@ -76,10 +76,8 @@ def _taps(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each new pixel, the first old one that counts, and the weights from there on."""
     scale = float(end - start) / size
-    centres, stretch = (
-        (float(start) + (np.arange(size) + 0.5) * scale).clip(0, length),
-        max(scale, 1),
-    )
+    centres = (float(start) + (np.arange(size) + 0.5) * scale).clip(0, length)
+    stretch = max(scale, 1)
     reach = filter.support * stretch
     count = min(int(np.ceil(2 * reach)), length)
     firsts = (centres - reach + 0.5).astype(np.int64).clip(0, length - count)

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from comosearch.common.arrays import least_squares
 from comosearch.images.encoding import Encoding
 from comosearch.matching.blocks import blocks_of
 from comosearch.matching.residuals import Residual, residual
@@ -61,9 +62,9 @@ def filtered(window: Window) -> Filtered:
     usable = _usable(window, size)
     if np.abs(shapes[usable]).sum() <= 0.1 * np.abs(shapes).sum():
         usable = np.ones_like(usable)  # As on a page, whose ink and paper are both clipped.
-    some = np.array([term[::2, ::2][usable[::2, ::2]] for term in terms], float)
-    change = (target - plain)[::2, ::2][usable[::2, ::2]]
-    weights = np.linalg.solve(some @ some.T + 0.01 * np.eye(len(terms)), some @ change)
+    places = np.flatnonzero(usable)[::7]  # A grid could meet only one phase of an enlargement.
+    some = np.array([term.take(places) for term in terms], float)
+    weights = least_squares(some.T, (target - plain).take(places))
     predicted = plain.copy()
     for weight, term in zip(weights.tolist(), terms, strict=True):
         predicted += weight * term

@@ -4,6 +4,9 @@ import cv2
 import numpy as np
 
 from comosearch.images.encoding import Encoding
+from comosearch.matching.registration import registered
+from comosearch.matching.resamplers import USUAL
+from comosearch.matching.windows import Window
 
 _WINDOW = 288
 _USUAL_STEP = 6  # Of an encoder that does not say.
@@ -12,10 +15,16 @@ _USUAL_STEP = 6  # Of an encoder that does not say.
 def have_their_own_noise(first: np.ndarray, second: np.ndarray, encoding: Encoding) -> bool:
     """Whether RGB pictures of one shape and encoding share their edges, but not their grain."""
     top, left = (max(0, (side - _WINDOW) // 2) for side in first.shape[:2])
-    greys = [
-        cv2.cvtColor(rgb[top : top + _WINDOW, left : left + _WINDOW], cv2.COLOR_RGB2GRAY)
-        for rgb in (first, second)
-    ]
+    part = np.s_[top : top + _WINDOW, left : left + _WINDOW]
+    window = Window.whole(first[part], second[part])
+    if _differ_in_noise(window.source, window.target, encoding):
+        return True
+    steadied = registered(window)
+    return steadied is not window and _differ_in_noise(USUAL(steadied), window.target, encoding)
+
+
+def _differ_in_noise(first: np.ndarray, second: np.ndarray, encoding: Encoding) -> bool:
+    greys = [cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in (first, second)]
     if greys[0].size < 10_000:
         return False
     smooth = [cv2.GaussianBlur(grey.astype(np.float32), (5, 5), 1) for grey in greys]

@@ -13,19 +13,44 @@ from comosearch.matching.filters import blurred
 from comosearch.matching.windows import Box, Window
 
 _STRIPES, _STRIPE, _RIM = 4, 64, 5
-_LEAST = 0.08  # In the smaller picture's pixels.
+_LEAST, _MOST = 0.08, 1.5  # In the smaller picture's pixels.
 
 
-def registered(window: Window, at_most: float = 1.5) -> Window:
-    """An RGB window with the box where its target really lies, if that is only so far out.
+def registered(window: Window) -> Window:
+    """An RGB window with the box where its target really lies, or itself if that is in line."""
+    return _moved(window, _displacement(window))
 
-    Otherwise, or if it is in line already, the very same window.
+
+def with_rounded_size(whole: Window) -> Window:
+    """As `registered`, if a program kept to its factor, from the top left or from the centre.
+
+    Any other shift may be that of a camera, between two shots.
     """
+    start, end = (moved := _displacement(whole)).reshape(2, 2)
+    is_anchored = min(np.abs(start).max(), np.abs(start + end).max()) < _LEAST
+    return _moved(whole, moved * is_anchored)
+
+
+def _scale(window: Window) -> float:
+    """The source's pixels to one of the smaller picture's."""
+    return max((window.box[2] - window.box[0]) / window.target.shape[1], 1)
+
+
+def _moved(window: Window, by: np.ndarray) -> Window:
+    if not by.any():
+        return window
+    rim = int(_MOST * (scale := _scale(window))) + 1
+    padded = cv2.copyMakeBorder(window.source, rim, rim, rim, rim, cv2.BORDER_REPLICATE)
+    return Window(padded, window.target, tuple(window.box + scale * by + rim))
+
+
+def _displacement(window: Window) -> np.ndarray:
+    """Of the box's four sides, or zeros unless it is clear and small."""
     left, top, right, bottom = box = np.array(window.box)
-    scale = max((right - left) / window.target.shape[1], 1)
+    scale = _scale(window)
     size = round((right - left) / scale), round((bottom - top) / scale)
     if min(size) < _STRIPE:
-        return window
+        return np.zeros(4)
     lines = _stripes(size[0]), _stripes(size[1])
 
     def sample(rgb: np.ndarray, box: Box | None = None) -> np.ndarray:
@@ -36,14 +61,10 @@ def registered(window: Window, at_most: float = 1.5) -> Window:
     plain = made = sample(window.source, window.box)
     for _ in range(2):
         moved += _step(made, wanted, lines[0] / size[0], lines[1] / size[1])
-        if not _LEAST < np.abs(moved).max() < at_most:
-            return window
+        if not _LEAST < np.abs(moved).max() < _MOST:
+            return np.zeros(4)
         made = sample(window.source, tuple(box + scale * moved))
-    if (made - wanted).std() > 0.9 * (plain - wanted).std():
-        return window
-    rim = int(at_most * scale) + 1
-    padded = cv2.copyMakeBorder(window.source, rim, rim, rim, rim, cv2.BORDER_REPLICATE)
-    return Window(padded, window.target, tuple(box + scale * moved + rim))
+    return moved * ((made - wanted).std() < 0.9 * (plain - wanted).std())
 
 
 def _stripes(length: int) -> np.ndarray:

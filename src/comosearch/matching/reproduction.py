@@ -12,7 +12,7 @@ import numpy as np
 from comosearch.images.encoding import Encoding, at_quality
 from comosearch.matching.blemishes import SMALLEST, worst_blemish
 from comosearch.matching.blocks import padded
-from comosearch.matching.registration import registered
+from comosearch.matching.registration import with_rounded_size
 from comosearch.matching.resamplers import USUAL, Resampler, likeliest
 from comosearch.matching.residuals import Residual, residual
 from comosearch.matching.windows import Window, trimmed
@@ -52,8 +52,7 @@ def reproduction_of(
     plain = Reproduction(whole := Window.whole(source, target), encodings)
     if source.shape == target.shape or plain.is_exact_so_far or plain.sample.tone >= 4:
         return plain
-    # Many programs keep to the factor that they were given, and round the size.
-    if (lined_up := registered(whole, at_most=1.05)) is whole:
+    if (lined_up := with_rounded_size(whole)) is whole:
         return plain
     other = Reproduction(lined_up, encodings)
     return other if other.sample.error < 1.05 * plain.sample.error else plain
