@@ -118,6 +118,30 @@ def test_what_no_linear_filter_explains_is_still_no_detail(save, change):
     assert not removable(original, change(decoded(original).convert("RGB")))[0]
 
 
+def with_hard_edges(image):
+    """A shock filter: each pixel moves towards the lighter or the darker side of its edge."""
+    rgb = np.asarray(image)
+    curvature = cv2.Laplacian(cv2.GaussianBlur(rgb[..., 1], (0, 0), 1), cv2.CV_32F)[..., None]
+    sides = np.where(curvature < 0, cv2.dilate(rgb, None), cv2.erode(rgb, None))
+    return Image.fromarray(cv2.addWeighted(rgb, 0.6, sides, 0.4, 0))
+
+
+@pytest.mark.parametrize("name", ["coffee.png", "chelsea.png", "astronaut.png"])
+def test_redrawn_edges_do_not_make_their_source_removable(name):
+    soft = photograph(name).filter(ImageFilter.GaussianBlur(2))
+    rounded = resize(soft, 2, "NEAREST").filter(ImageFilter.MedianFilter(3))
+    assert not removable(png(soft), png(rounded))[0]
+    grey = webp(photograph(name).convert("L").convert("RGB"))
+    assert not removable(grey, png(with_hard_edges(resize(decoded(grey), 1.5))))[0]
+
+
+@pytest.mark.parametrize("name", ["coffee.png", "chelsea.png", "astronaut.png"])
+def test_a_zoom_of_more_than_a_rounded_size_is_no_copy(name):
+    original = jpeg(photograph(name).crop((0, 0, 440, 300)))
+    zoomed = decoded(original).resize((264, 180), Image.Resampling.LANCZOS, (2, 2, 438, 298))
+    assert removable(original, jpeg(zoomed, quality=85)) == (False, False)
+
+
 @pytest.mark.parametrize("mode", ["RGB", "L"])
 @pytest.mark.parametrize("factor", [1, 0.5])
 def test_a_fine_webp_does_not_lead_its_source(mode, factor):

@@ -75,12 +75,14 @@ def _blotches(trial: Trial, at: int) -> Blotches:
 def _errs_as_a_copy(trial: Trial, at: int) -> bool:
     """No list of filters is complete, so a frame must also show that it was made from the other."""
     own, other = trial.encodings[at], trial.encodings[1 - at]
-    fills_its_steps = own.steps is not None and trial.misfit(at) < _FILLS_ITS_STEPS
-    if fills_its_steps or _is_within_rounding(trial, at):
+    if own.steps is not None and trial.misfit(at) < _FILLS_ITS_STEPS:
         return True
     blotches = _blotches(trial, at)
     is_doubtful = trial.misfit(at) >= _FAR_FROM_ITS_STEPS if own.is_known else not other.is_known
-    return blotches.are_clearly_its_own if is_doubtful else blotches.are_its_own
+    could_be_edges = blotches.are_grey and novelty(trial, 1 - at).has_harder_edges
+    if is_doubtful or own.lossless or could_be_edges:
+        return blotches.are_clearly_its_own
+    return blotches.are_its_own
 
 
 def _is_within_rounding(trial: Trial, at: int) -> bool:

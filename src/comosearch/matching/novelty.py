@@ -37,6 +37,10 @@ class Novelty(NamedTuple):
         return self.is_detail and self.detail > 1.4 and self.gain < _SHARPENED
 
     @property
+    def has_harder_edges(self) -> bool:
+        return self.gain > 1.15
+
+    @property
     def is_nothing(self) -> bool:
         return self.detail < 1.1
 

@@ -28,7 +28,8 @@ def with_rounded_size(whole: Window) -> Window:
     """
     start, end = (moved := _displacement(whole)).reshape(2, 2)
     is_anchored = min(np.abs(start).max(), np.abs(start + end).max()) < _LEAST
-    return _moved(whole, moved * is_anchored)
+    is_rounding = np.abs(end - start).max() < 1 + _LEAST
+    return _moved(whole, moved * (is_anchored and is_rounding))
 
 
 def _scale(window: Window) -> float:
